@@ -13,7 +13,7 @@ import pyspark
 from shops import COLUMNS, order_lines
 
 import basketry as bk
-from basketry.scale.cluster import ClusterRows
+from basketry.spark.cluster import ClusterRows
 from basketry.spark.session import start
 
 

@@ -1,6 +1,5 @@
 """The command, as a user runs it."""
 
-import inspect
 import os
 import shlex
 import signal
@@ -11,14 +10,9 @@ import polars as pl
 import pytest
 
 import basketry as bk
-from basketry.association.options import PartnerOptions, RecommendOptions, RuleOptions
 from basketry.cli import main
-from basketry.cli.commands import COMMANDS, DELIVERY, READING
-from basketry.cli.options import OPTIONS
-from basketry.cli.parsing import parse
-from basketry.options import ItemsetOptions, ShareOptions
-from basketry.reading.options import InputOptions
-from basketry.reporting.options import ReportOptions
+from basketry.cli.commands import COMMANDS
+from basketry.cli.parsing import parse_command
 
 ORDERS = "orders.csv --basket Order --item Code --quantity N --price Price --label Name"
 BASKETRY = [sys.executable, "-m", "basketry"]
@@ -41,29 +35,13 @@ def run(tmp_path, monkeypatch, capsys):
     return run
 
 
-def keywords(function):
-    parameters = inspect.signature(function).parameters.values()
-    return {parameter.name for parameter in parameters if parameter.kind == parameter.KEYWORD_ONLY}
-
-
-def test_the_command_has_the_options_of_python():
-    kinds = dict.fromkeys(("closed", "frequent", "maximal", "generators"), ItemsetOptions)
-    kinds |= {"share": ShareOptions, "rules": RuleOptions, "partners": PartnerOptions}
-    kinds |= {"report": ReportOptions}
-    expected = {name: {*options.__annotations__} for name, options in kinds.items()}
-    expected["recommend"] = {*RecommendOptions.__annotations__, "holding"}
-    expected["inspect"] = {*InputOptions.__annotations__, *keywords(bk.Baskets.summary), "memory"}
-    expected["generate"] = keywords(bk.generate) - {"output"}
-    assert {name: {*own.options} - {*DELIVERY} for name, own in COMMANDS.items()} == expected
-    assert {*READING, "threads"} == keywords(bk.read)
-    assert {name for own in COMMANDS.values() for name in own.options} == {*OPTIONS}
-
-
 @pytest.mark.parametrize("name", COMMANDS)
 def test_help_has_an_example_that_parses(run, name):
     status, out, _ = run(f"{name} --help")
     assert status == 0 and COMMANDS[name].example in out
-    assert parse(shlex.split(COMMANDS[name].example.replace("\\\n", ""))[1:])[0] == name
+    assert (
+        parse_command(shlex.split(COMMANDS[name].example.replace("\\\n", ""))[1:])[1].verb == name
+    )
 
 
 def test_help_and_version_import_nothing_heavy():

@@ -23,10 +23,12 @@ from basketry import BasketryError
 from basketry.cli import main
 from basketry.engine import search
 from basketry.engine.query import Query, Run
-from basketry.job import open_job
+from basketry.mining.job import open_job
+from basketry.options.checks import size_in_bytes
+from basketry.options.parsing import parse
 from basketry.reading.files import File
 from basketry.scale import disk, opening, partitions
-from basketry.scale.budget import Budget, parse_memory
+from basketry.scale.budget import Budget
 from basketry.scale.disk import Partitioned
 from basketry.scale.partitions import plan
 from basketry.scale.projection import joined, project, tallies
@@ -70,7 +72,7 @@ def same_as_in_memory(source, verb="share_frequent", options=None, **inputs):
     """`source` gives a new source at each call."""
     options = {"min_count": 3} if options is None else options
     whole = bk.read(source(), **inputs)
-    with open_job(source(), inputs | {"memory": "1GB"}, on_disk=True) as job:
+    with open_job(source(), parse("closed", inputs | {"memory": "1GB"}), on_disk=True) as job:
         assert job.baskets.rows.whole is None
         assert job.baskets.items().equals(whole.items())
         assert (len(job.baskets), job.baskets.total) == (len(whole), whole.total)
@@ -166,7 +168,7 @@ def test_joined_pieces_keep_returns_last_and_fill_in_values():
 def test_every_verb_gives_the_answer_of_memory(category, orders, cramped):
     inputs = COLUMNS | {"category": category}
     whole = bk.read(orders, **inputs)
-    with open_job(orders, inputs | {"memory": "1GB"}, on_disk=True) as job:
+    with open_job(orders, parse("closed", inputs | {"memory": "1GB"}), on_disk=True) as job:
         assert len(job.baskets.rows.partitions(Query("closed", 3))) > 5
         for verb, options in JOBS:
             expected = answer(verb, whole, options)
@@ -262,7 +264,7 @@ def test_it_starts_by_itself_when_memory_is_short(tmp_path, monkeypatch):
     path.write_text("1111 2222 3333\n2222 0\n4444 5555\n" * 600_000)
     for free, kind in (10**10, "Rows"), (10**8, "Partitioned"):
         monkeypatch.setattr(opening, "free_memory", lambda free=free: free)
-        with open_job(path, {}, on_disk=True) as job:
+        with open_job(path, parse("closed", {}), on_disk=True) as job:
             assert type(job.baskets.rows).__name__ == kind
             assert bk.closed(job.baskets).found.counts.tolist() == [1_200_000, *[600_000] * 3]
 
@@ -329,10 +331,10 @@ def test_sizes():
         10**9: 10**9,
         2e9: 2 * 10**9,
     }
-    assert {given: parse_memory(given) for given in sizes} == sizes
+    assert {given: size_in_bytes(given, "memory") for given in sizes} == sizes
     for wrong in "lots", "-1GB", True, float("nan"), "2 GB!":
         with pytest.raises(BasketryError, match="such as 2GB"):
-            parse_memory(wrong)
+            size_in_bytes(wrong, "memory")
 
 
 def test_budgets_that_are_too_small(monkeypatch):

@@ -8,9 +8,10 @@ import naive
 import numpy as np
 import pytest
 
-from basketry.engine import arranging, root, search, state, walker
+from basketry.engine import root, search, state, walk_driver
 from basketry.engine.arrays import Part, Rows, offsets_of
 from basketry.engine.query import Query, Run
+from basketry.engine.ranking import best_first as arranging
 
 KINDS = ["frequent", "closed", "maximal", "generators", "share", "closed share"]
 FORMS = [-1, state.SPARSE, state.ROW_MASKS, state.ITEM_MASKS]
@@ -26,14 +27,16 @@ def guarded_memory(monkeypatch):
         blocks.append(np.full(n * np.dtype(dtype).itemsize + 2 * GUARD, 0xA5, np.uint8))
         return blocks[-1][GUARD:-GUARD].view(dtype)
 
-    monkeypatch.setattr(walker, "allocate", allocate)
-    monkeypatch.setattr(walker, "TUNING", walker.Tuning(least_block=4096))
+    monkeypatch.setattr(walk_driver, "allocate", allocate)
+    monkeypatch.setattr(walk_driver, "TUNING", walk_driver.Tuning(least_block=4096))
     yield
     assert all((block[:GUARD] == 0xA5).all() and (block[-GUARD:] == 0xA5).all() for block in blocks)
 
 
 def force(monkeypatch, form, **tuning):
-    monkeypatch.setattr(walker, "TUNING", replace(walker.TUNING, forced_form=form, **tuning))
+    monkeypatch.setattr(
+        walk_driver, "TUNING", replace(walk_driver.TUNING, forced_form=form, **tuning)
+    )
     if form >= 0:
         monkeypatch.setattr(root, "MOST_MASK_COLUMNS", 0)
 

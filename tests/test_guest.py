@@ -16,8 +16,10 @@ import basketry as bk
 
 # A kernel that is quick to compile, and calls a routine in another file.
 PROBE = {
-    "probe_leaf.py": "from basketry.jit import routine\n@routine\ndef leaf(n):\n    return n + 1\n",
-    "probe.py": "from basketry.jit import kernel\nfrom basketry.probe_leaf import leaf\n"
+    "probe_leaf.py": "from basketry.engine.native.jit import routine\n"
+    "@routine\ndef leaf(n):\n    return n + 1\n",
+    "probe.py": "from basketry.engine.native.jit import kernel\n"
+    "from basketry.probe_leaf import leaf\n"
     "@kernel\ndef probe(n):\n    return leaf(n)\n",
 }
 SCRIPT = "from basketry.probe import probe; print(probe(1), len(probe.stats.cache_hits))"

@@ -12,7 +12,7 @@ import pytest
 
 import basketry as bk
 from basketry.association import batches
-from basketry.association.options import PARTNER_RANKINGS
+from basketry.options.choices import PARTNER_RANKINGS
 
 LINES = pl.DataFrame(
     [

@@ -13,7 +13,7 @@ import pytest
 
 import basketry as bk
 from basketry.cli import main
-from basketry.reporting import budget
+from basketry.present.report import budget
 
 COLUMNS = {"basket": "InvoiceNo", "item": "StockCode", "quantity": "Quantity"}
 COLUMNS |= {"price": "UnitPrice", "label": "Description"}

@@ -136,10 +136,10 @@ def test_search_filter_sort_and_download(visit, report):
 
 
 def test_near_copies_are_hidden_as_python_finds_them(visit, report):
-    from basketry.reporting.options import Choices
-    from basketry.reporting.variety import near_copies
+    from basketry.options.parsing import parse
+    from basketry.present.report.variety import near_copies
 
-    page, copies = visit(report), near_copies(report.rules, Choices.parse({}))
+    page, copies = visit(report), near_copies(report.rules, parse("report", {}))
     assert listed(page, report) == list(report.rules.filter(~copies))
     assert f"{copies.sum()} near-copies hidden" in page.inner_text("#status")
 

@@ -14,7 +14,7 @@ from scipy.spatial import distance
 
 import basketry as bk
 from basketry.association.measures import Cells, from_counts, sort_key
-from basketry.association.options import MEASURES
+from basketry.options.choices import MEASURES
 
 ITEMS = "abcde"
 RNG = random.Random(1)

@@ -13,13 +13,14 @@ import polars as pl
 import pytest
 
 import basketry as bk
-from basketry.association import batches, derive, gather, sums, verb
+from basketry.association import batches, derive, gather, sums
 from basketry.association.criteria import Criteria
 from basketry.association.lattice import diagram_of
-from basketry.association.options import BASES, MEASURES, VALUE_MEASURES
-from basketry.association.verb import count_rules, stream_rules
 from basketry.engine.arrays import Found, Sets
 from basketry.engine.query import Query, Run
+from basketry.mining import rules as verb
+from basketry.mining.rules import count_rules, stream_rules
+from basketry.options.choices import BASES, MEASURES, VALUE_MEASURES
 
 CLOSET_TABLE = "acdef abe cef acdf cef"
 

@@ -14,9 +14,10 @@ from shops import COLUMNS, JOBS, answer, order_lines
 import basketry as bk
 from basketry import BasketryError, TooManyResults
 from basketry.cli import main
+from basketry.options.parsing import parse
 from basketry.scale.budget import Budget
-from basketry.scale.cluster_reading import read_frame
 from basketry.spark.calls import Call
+from basketry.spark.cluster_reading import read_frame
 from basketry.spark.session import start
 
 
@@ -51,7 +52,7 @@ def assert_same_rows(frame, expected):
 def test_every_verb(verb, options, baskets):
     expected = answer(verb, order_lines(), COLUMNS | options)
     assert len(expected)
-    found = Call.parse(verb.removesuffix("_frequent"), options).answer(baskets)
+    found = Call.of(parse(verb.removesuffix("_frequent"), options)).answer(baskets)
     assert found.whole().to_polars().equals(expected)
 
 

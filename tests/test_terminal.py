@@ -8,8 +8,8 @@ from contextlib import suppress
 import pytest
 
 import basketry as bk
-from basketry import progress
-from basketry.display import money, result_view
+from basketry.present.terminal import money, result_view
+from basketry.support import progress
 
 NAMES = ["GREEN REGENCY TEACUP AND SAUCER", "ROSES REGENCY TEACUP AND SAUCER"]
 

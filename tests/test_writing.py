@@ -12,9 +12,9 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import basketry as bk
-from basketry.mining import stream
-from basketry.saving import save
+from basketry.mining.itemsets import stream
 from basketry.writing import cells, excel, replacing, table, write_frames
+from basketry.writing.saving import save
 
 LOADABLE = ["parquet", "csv", "jsonl", "csv.gz", "jsonl.gz"]
 ODD_NAMES = [

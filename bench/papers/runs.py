@@ -10,7 +10,8 @@ from basketry import classic
 from basketry.engine import search
 from basketry.engine.query import Run
 from basketry.errors import OutOfTime
-from basketry.request import Request
+from basketry.mining.query import query_of
+from basketry.options.parsing import parse
 from bench.timing import Timing, best_of, counted, once
 
 _REPEAT_SECONDS = 0.5
@@ -27,7 +28,7 @@ class Miner:
 
     def mine(self, baskets: bk.Baskets, threshold: dict[str, Any], cap: float = 0) -> Any:
         """A `classic.Outcome`, which for the default engine has only `found`."""
-        query = Request.parse(self.verb, threshold).query(baskets.context)
+        query = query_of(parse(self.verb, threshold), baskets.context)
         run = Run(threads=1, deadline=time.monotonic() + cap if cap else None)
         if self.algorithm == "auto":
             return classic.Outcome(search.mine(baskets.rows, query, run), None, None, ())

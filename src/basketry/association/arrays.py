@@ -9,8 +9,8 @@ from numba import njit
 from numpy.typing import NDArray
 
 from basketry.engine.arrays import Database, Flags, Found, Ids, Ints, Sets, frozen, offsets_of
-from basketry.engine.order import ranking
-from basketry.jit import kernel
+from basketry.engine.native.jit import kernel
+from basketry.engine.ranking.comparison import ranking
 
 Floats = NDArray[np.float64]
 

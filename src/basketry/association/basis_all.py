@@ -11,8 +11,8 @@ from basketry.association.criteria import Criteria
 from basketry.association.sums import Sums, find, sums_of
 from basketry.engine.arrays import Found, Ints, Sets, frozen
 from basketry.engine.index import SetIndex, index_of, positions
+from basketry.engine.native.jit import kernel, routine
 from basketry.errors import BasketryError
-from basketry.jit import kernel, routine
 
 _EITHER, _LEFT, _RIGHT = 0, 1, 2
 _FULL, _MISSING = -1, -2

@@ -19,8 +19,8 @@ from basketry.association.criteria import Criteria
 from basketry.association.generators import generators_of
 from basketry.association.lattice import Diagram, at_or_below, closures, diagram_of
 from basketry.engine.arrays import Flags, Found, Ints, Sets, frozen, offsets_of
+from basketry.engine.native.jit import kernel
 from basketry.engine.query import Run
-from basketry.jit import kernel
 
 
 class _OnClosedSets:

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from basketry.engine.arrays import Ints, frozen
 from basketry.engine.query import Run
-from basketry.engine.workers import in_threads
+from basketry.engine.threads import in_threads
 from basketry.errors import OutOfTime
 
 Output = TypeVar("Output")

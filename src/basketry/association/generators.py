@@ -13,9 +13,9 @@ from basketry.association.arrays import Lists, members, sets_from_pairs
 from basketry.association.batches import in_batches
 from basketry.association.lattice import Diagram
 from basketry.engine.arrays import Ids, Ints, Sets, offsets_of
+from basketry.engine.native.jit import inlined, kernel, routine
 from basketry.engine.query import Run
 from basketry.errors import TooManyResults
-from basketry.jit import inlined, kernel, routine
 
 # The subsets of a generator have distinct closures, so a longer one needs 2^64 closed sets.
 _LONGEST = 64

@@ -8,8 +8,8 @@ from basketry.association.arrays import Lists, differences, members, spans
 from basketry.association.batches import in_batches
 from basketry.association.trie import Trie, next_child, rarest_first, trie_of
 from basketry.engine.arrays import Flags, Ids, Ints, Sets, frozen, offsets_of
+from basketry.engine.native.jit import inlined, kernel, routine
 from basketry.engine.query import Run
-from basketry.jit import inlined, kernel, routine
 
 
 class Diagram(NamedTuple):

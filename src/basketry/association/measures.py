@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from basketry.association.arrays import Floats
-from basketry.association.options import MEASURES, choice
 from basketry.engine.arrays import Flags, Ints
-from basketry.request import as_items
+from basketry.options.checks import one_of, several
+from basketry.options.choices import MEASURES
 
 # Ratios that differ by less than this part of a threshold are compared as Python integers.
 _NEAR = 1e-12
@@ -39,8 +39,8 @@ class Cells(NamedTuple):
 
 def measure_names(names: Any) -> tuple[str, ...]:
     """The distinct measures that the option `measures` names. "all" is those of counts alone."""
-    given: Iterable[Any] = () if names is None else as_items(names, "measures")
-    chosen = (choice(name, "measures", ("all", *MEASURES)) for name in given)
+    given: Iterable[Any] = () if names is None else several(names)
+    chosen = (one_of(("all", *MEASURES))(name, "measures") for name in given)
     return tuple(
         dict.fromkeys(own for name in chosen for own in (_FORMULAS if name == "all" else [name]))
     )

@@ -8,7 +8,7 @@ import numpy as np
 from basketry.association.arrays import Floats
 from basketry.association.measures import Cells
 from basketry.engine.arrays import Ints, frozen
-from basketry.jit import inlined, kernel, routine
+from basketry.engine.native.jit import inlined, kernel, routine
 
 _RULES_PER_CALL = 1 << 16
 _NEGLIGIBLE = 1e-17

@@ -10,7 +10,7 @@ import numpy as np
 
 from basketry.association.arrays import Lists, members
 from basketry.engine.arrays import Ids, Ints, Sets
-from basketry.jit import inlined, kernel
+from basketry.engine.native.jit import inlined, kernel
 
 _NONE = -1
 _ATTEMPTS = 4

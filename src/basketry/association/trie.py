@@ -6,7 +6,7 @@ import numpy as np
 
 from basketry.association.arrays import owners, sets_from_pairs
 from basketry.engine.arrays import Ids, Ints, Sets, offsets_of
-from basketry.jit import inlined
+from basketry.engine.native.jit import inlined
 
 
 class Trie(NamedTuple):

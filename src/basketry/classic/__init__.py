@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 
 from basketry.classic.task import DEFAULT, Task, Trace
-from basketry.engine.arranging import best_first
 from basketry.engine.arrays import Database, Found, Rows
 from basketry.engine.query import Query, Run
+from basketry.engine.ranking.best_first import best_first
 from basketry.errors import BasketryError
-from basketry.exact import whole
-from basketry.machine import free_memory
+from basketry.support.exact import whole
+from basketry.support.machine import free_memory
 
 
 class Outcome(NamedTuple):

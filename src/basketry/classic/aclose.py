@@ -13,7 +13,7 @@ from basketry.classic.table import Table, Transactions, first_equal
 from basketry.classic.task import WORK, Task, Trace
 from basketry.classic.trie import Trie, Walk, forget, held_by, subset_positions, trie_of, walk_for
 from basketry.engine.arrays import Flags, Found, Ids, Ints, Sets, offsets_of
-from basketry.jit import kernel
+from basketry.engine.native.jit import kernel
 
 
 class _Closures(NamedTuple):

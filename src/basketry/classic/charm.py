@@ -13,8 +13,8 @@ from basketry.classic.store import Store, add_unless_subsumed, drain, has_room, 
 from basketry.classic.table import Table, Transactions, sort_range
 from basketry.classic.task import WORK, Task, Trace, bytes_of
 from basketry.engine.arrays import Ints
-from basketry.engine.bits import lowest_bit, popcount, scrambled, top_bits, without_lowest
-from basketry.jit import inlined, kernel, routine
+from basketry.engine.native.bits import lowest_bit, popcount, scrambled, top_bits, without_lowest
+from basketry.engine.native.jit import inlined, kernel, routine
 
 # A class is the extensions of a prefix of `size` items. Its members are `first:end`, and `next`
 # is the first that is yet to be extended. From `words` on it has `width` words that give each

@@ -31,8 +31,8 @@ from basketry.classic.store import (
 from basketry.classic.table import Table
 from basketry.classic.task import WORK, Task, Trace, bytes_of
 from basketry.engine.arrays import Flags, Ids, Ints
+from basketry.engine.native.jit import kernel, routine
 from basketry.errors import BasketryError
-from basketry.jit import kernel, routine
 
 # Optimizations 1 to 4, and what `fired` counts for each.
 OPTIMISATIONS = {

@@ -6,7 +6,7 @@ import numpy as np
 
 from basketry.classic.table import Table, sort_range
 from basketry.engine.arrays import Ids, Ints
-from basketry.jit import inlined, routine
+from basketry.engine.native.jit import inlined, routine
 
 # `key` is a hash of a set of transactions: each has a random number, and the numbers add up.
 _ROW = np.dtype([("start", "i8"), ("end", "i8"), ("count", "i8"), ("key", "i8")])

@@ -4,8 +4,8 @@ import numpy as np
 
 from basketry.classic.conditional import NONE, Conditional, add_row
 from basketry.engine.arrays import Ids
-from basketry.engine.bits import bit_length, scrambled, top_bits
-from basketry.jit import inlined, routine
+from basketry.engine.native.bits import bit_length, scrambled, top_bits
+from basketry.engine.native.jit import inlined, routine
 
 # `link` is the next node of the same item.
 NODE = np.dtype([("item", "i4"), ("parent", "i4"), ("link", "i4"), ("count", "i4"), ("key", "i8")])

@@ -10,7 +10,7 @@ from basketry.classic.table import entry_values
 from basketry.classic.task import DEFAULT, Task, Trace
 from basketry.engine.arrays import Flags
 from basketry.errors import BasketryError
-from basketry.exact import Number, whole
+from basketry.support.exact import Number, whole
 
 
 def fsm(task: Task, k_prime: Number | None = None) -> Trace:

@@ -8,7 +8,7 @@ import numpy as np
 
 from basketry.classic.conditional import NONE, Conditional, add_row
 from basketry.engine.arrays import Ints
-from basketry.jit import inlined, routine
+from basketry.engine.native.jit import inlined, routine
 
 # A transaction is a run of numbers: these four, then the ranks of its items.
 _NEXT, _SIZE, _COUNT, _KEY, OVERHEAD = range(5)

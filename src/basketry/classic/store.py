@@ -12,7 +12,7 @@ import numpy as np
 from basketry.classic.table import Table, sort_range
 from basketry.classic.task import Task, bytes_of
 from basketry.engine.arrays import Flags, Found, Ids, Ints, Sets
-from basketry.jit import inlined, kernel, routine
+from basketry.engine.native.jit import inlined, kernel, routine
 
 _ENTRY = np.dtype([("start", "i8"), ("end", "i8"), ("count", "i8"), ("key", "i8"), ("next", "i8")])
 _SIZES = np.dtype([("sets", "i8"), ("items", "i8"), ("handed_in", "i8")])

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from basketry.engine.arrays import Flags, Ids, Ints, Rows, Sets, frozen
-from basketry.engine.bits import bit_length, scrambled, top_bits
-from basketry.jit import kernel, routine
+from basketry.engine.native.bits import bit_length, scrambled, top_bits
+from basketry.engine.native.jit import kernel, routine
 
 
 class Transactions(NamedTuple):

@@ -12,7 +12,7 @@ import numpy as np
 from basketry.classic.table import Table, Transactions
 from basketry.classic.task import WORK
 from basketry.engine.arrays import Ids, Ints, frozen
-from basketry.jit import inlined, kernel, routine
+from basketry.engine.native.jit import inlined, kernel, routine
 
 # A node, the place in the row that follows its item, and the value of its items in that row.
 _VISIT = np.dtype([("node", "i8"), ("after", "i8"), ("value", "i8")])

@@ -8,9 +8,9 @@ import threading
 from collections.abc import Sequence
 from typing import Any
 
-from basketry.cli.parsing import parse, reworded
+from basketry.cli.parsing import parse_command, reworded
 from basketry.errors import BasketryError
-from basketry.spelling import fitted, printable
+from basketry.support.spelling import fitted, printable
 
 _BAD_INPUT = 2
 _INTERRUPTED = 130
@@ -53,12 +53,13 @@ def _repeat_interrupt(lost: Any) -> None:
 
 def _status(arguments: list[str], *, own_process: bool = False) -> int:
     try:
-        command, sources, options = parse(arguments)
-        if own_process and isinstance(threads := options.get("threads"), int) and threads > 0:
+        sources, options = parse_command(arguments)
+        if own_process and "threads" in options.given:
+            threads = options.threads
             os.environ.setdefault("POLARS_MAX_THREADS", str(min(threads, os.cpu_count() or 1)))
         from basketry.cli.running import run
 
-        run(command, sources, options)
+        run(sources, options)
     except SystemExit as stop:
         return int(stop.code or 0)
     except BrokenPipeError:

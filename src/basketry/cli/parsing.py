@@ -1,15 +1,17 @@
-"""From a command line to a command's name, its sources and its Python options."""
+"""From a command line to its sources and its checked options."""
 
 import argparse
-import difflib
 import re
 from typing import Any, NoReturn
 
 from basketry import __version__
 from basketry.cli.commands import COMMANDS, Command
-from basketry.cli.options import GROUPS, OPTIONS, Option
 from basketry.errors import BasketryError
-from basketry.spelling import flag
+from basketry.options.keywords import options_of
+from basketry.options.parsing import nearest, parse
+from basketry.options.signatures import described
+from basketry.options.table import GROUPS, OPTIONS, Option, Options
+from basketry.support.spelling import flag
 
 _NAMED_OPTION = re.compile(r"`(\w+)(?:=([^`]+))?`")
 # What the advice to try `closed` comes to in the commands that have no such option.
@@ -29,22 +31,23 @@ class _Parser(argparse.ArgumentParser):
         raise BasketryError(f"{message[0].upper()}{message[1:]}. See {self.prog} --help.")
 
 
-def parse(arguments: list[str]) -> tuple[str, list[str], dict[str, Any]]:
-    """Only the options that were given appear. Help and the version end in `SystemExit`."""
+def parse_command(arguments: list[str]) -> tuple[list[str], Options]:
+    """Help and the version end in `SystemExit`."""
     name = arguments[0] if arguments else "--help"
     if name not in COMMANDS:
         _overview().parse_known_args([name])
-        hint = _nearest(name, list(COMMANDS)) or f" The commands are {', '.join(COMMANDS)}."
+        hint = nearest(name, list(COMMANDS)) or f" The commands are {', '.join(COMMANDS)}."
         raise BasketryError(f"There is no command {name!r}.{hint}")
     command = COMMANDS[name]
-    given, unknown = _parser(name, command).parse_known_intermixed_args(arguments[1:])
+    typed, unknown = _parser(name, command).parse_known_intermixed_args(arguments[1:])
     if unknown:
-        hint = _nearest(unknown[0].partition("=")[0], [*map(flag, command.options)])
+        flags = [*map(flag, options_of(name, command.own_options))]
+        hint = nearest(unknown[0].partition("=")[0], flags)
         raise BasketryError(f"{name} has no option {unknown[0]}.{hint}")
-    options = {key: own for key, own in vars(given).items() if own is not None}
-    if not (sources := options.pop("sources", [])):
+    given = vars(typed)
+    if not (sources := given.pop("sources", [])) and command.needs:
         raise BasketryError(f"{name} needs {command.needs}. For example: {command.example}")
-    return name, sources, options
+    return sources, parse(name, given, command.own_options)
 
 
 def reworded(message: str, command: str) -> str:
@@ -63,7 +66,7 @@ def reworded(message: str, command: str) -> str:
 
 
 def _overview() -> _Parser:
-    commands = "\n".join(f"  {name:<12}{command.purpose}" for name, command in COMMANDS.items())
+    commands = "\n".join(f"  {name:<13}{command.purpose}" for name, command in COMMANDS.items())
     parser = _Parser(
         prog="basketry",
         usage="basketry COMMAND FILE [options]",
@@ -81,20 +84,22 @@ def _parser(name: str, command: Command) -> _Parser:
         usage=f"basketry {name} {command.usage} [options]",
         description=f"{command.purpose}\n\nexample:\n  {command.example}",
     )
-    parser.add_argument("sources", nargs="*", metavar=command.usage, help=command.needs)
-    for title, options in GROUPS.items():
+    if command.needs:
+        parser.add_argument("sources", nargs="*", metavar=command.usage, help=command.needs)
+    options = options_of(name, command.own_options)
+    for title, members in GROUPS.items():
         group = parser.add_argument_group(title)
-        for key, option in options.items():
-            if key in command.options:
-                flags = ["-o", flag(key)] if key == "output" else [flag(key)]
-                text = command.help.get(key, option.help).replace("%", "%%")
-                group.add_argument(*flags, help=text, default=None, **_settings(option))
+        for key in filter(options.__contains__, members):
+            flags = ["-o", flag(key)] if key == "output" else [flag(key)]
+            text = reworded(described(options[key], "may be repeated"), name).replace("%", "%%")
+            group.add_argument(*flags, help=text, default=None, **_settings(options[key]))
     return parser
 
 
 def _settings(option: Option) -> dict[str, Any]:
     if option.takes is None:
-        return {"action": argparse.BooleanOptionalAction if option.negatable else "store_true"}
+        is_off = option.default is False
+        return {"action": "store_true" if is_off else argparse.BooleanOptionalAction}
     convert = _number_if_whole if option.takes == "N" else str
     action = "append" if option.repeats else _Once
     return {"metavar": option.takes, "type": convert, "action": action}
@@ -112,8 +117,3 @@ class _Once(argparse.Action):
 def _number_if_whole(text: str) -> int | str:
     """Any other text goes on to the verb, whose checks and messages then serve both interfaces."""
     return int(text) if text.isascii() and text.isdigit() else text
-
-
-def _nearest(word: str, known: list[str]) -> str:
-    near = difflib.get_close_matches(word, known, n=1)
-    return f" Did you mean {near[0]}?" if near else ""

@@ -1,269 +1,159 @@
 """What each command does. Results go to standard output, and all else to standard error."""
 
-import shutil
 import sys
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
-from decimal import Decimal
-from itertools import chain
-from typing import Any, NamedTuple, TextIO
+from importlib import import_module
+from typing import Any
 
-import polars as pl
-
-import basketry
-from basketry.baskets import Baskets
-from basketry.cli.commands import COMMANDS, DELIVERY, READING
-from basketry.cli.parsing import reworded
-from basketry.display import View, counted, describe, frame_view, result_view
+from basketry.cli.delivery import Delivery
 from basketry.errors import BasketryError
-from basketry.job import open_job
-from basketry.progress import compile_notice
-from basketry.request import Request
-from basketry.result import Result
-from basketry.saving import save
-from basketry.spelling import as_flags, fitted, flag, printable
-from basketry.writing import format_of, write_frames
+from basketry.mining.itemsets import count_itemsets, mine_itemsets, stream_itemsets
+from basketry.mining.job import Job, open_job
+from basketry.mining.rules import count_rules, mine_rules, stream_rules
+from basketry.model.rules import Rules
+from basketry.options.keywords import KEYWORDS
+from basketry.options.parsing import reading_given
+from basketry.options.table import Options
+from basketry.present.terminal import describe
+from basketry.support.progress import compile_notice
 from basketry.writing.files import check_target
 
-_TERMINAL_ROWS = 25
-_MOST_TERMINAL_ROWS = 1000
+# The function behind each command. A command imports only its own, which keeps its start short.
+_FUNCTIONS = {
+    "partners": "analysis.partners.partner_table",
+    "substitutes": "analysis.substitutes.substitute_table",
+    "compare": "analysis.compare.comparison_table",
+    "recommender": "analysis.recommender.recommender_rules",
+    "recommend": "analysis.recommend.recommend",
+    "evaluate": "analysis.evaluate.evaluation_table",
+    "inspect": "present.inspection.summarise",
+    "report": "present.report.write_report",
+    "generate": "synthetic.generate",
+    "load": "writing.loading.load",
+    "spark": "spark.command.run_on_spark",
+    "compile": "cli.compiling.compile_everything",
+}
 
 
-class _Call(NamedTuple):
-    """One command line. `given` holds every option that was typed, under its Python name."""
-
-    command: str
-    sources: list[str]
-    given: Mapping[str, Any]
-
-    @property
-    def output(self) -> str:
-        return self.given.get("output", "-")
-
-    @property
-    def inputs(self) -> list[str]:
-        return ["/dev/stdin" if source == "-" else source for source in self.sources]
-
-    @property
-    def to_terminal(self) -> bool:
-        """Whether to show a table, and not write a format."""
-        return sys.stdout.isatty() and not self.given.keys() & {"output", "format", "unsorted"}
-
-    @property
-    def options(self) -> dict[str, Any]:
-        """The options of the Python function."""
-        return {name: own for name, own in self.given.items() if name not in DELIVERY}
-
-    @property
-    def verb_options(self) -> dict[str, Any]:
-        """The options of the Python function, once its source has been read."""
-        options = {name: own for name, own in self.options.items() if name not in READING}
-        if "progress" in COMMANDS[self.command].options:
-            options.setdefault("progress", sys.stderr.isatty())
-        return options
-
-    def say(self, *sentences: str) -> None:
-        if sentences:
-            print(self.prose(printable(" ".join(sentences)), sys.stderr), file=sys.stderr)
-
-    def prose(self, text: str, stream: TextIO) -> str:
-        return fitted(reworded(text, self.command), stream)
-
-
-def run(command: str, sources: list[str], options: Mapping[str, Any]) -> None:
-    call = _Call(command, sources, options)
-    _check_delivery(call)
+def run(sources: list[str], options: Options) -> None:
+    if options.progress is None and "progress" in KEYWORDS[options.verb] and sys.stderr.isatty():
+        options = replace(options, progress=True)
+    delivery = Delivery(sources, options)
+    delivery.check()
     with compile_notice():
-        _RUNNERS.get(command, _mine)(call)
+        _RUNNERS.get(options.verb, _mine)(sources, options, delivery)
 
 
-def _check_delivery(call: _Call) -> None:
-    """Refuse before the work what would fail after it."""
-    if "count" in call.given:
-        for other in sorted(call.given.keys() & {"output", "format"}):
-            raise BasketryError(f"`count` prints only a number, so leave out {flag(other)}.")
-    check_target(call.output, call.inputs)
-    if "format" in COMMANDS[call.command].options:
-        format = format_of(call.output, call.given.get("format"))
-        if call.output == "-" and format in ("parquet", "xlsx") and sys.stdout.isatty():
-            raise BasketryError(f"A terminal cannot show {format}. Give `output`.")
+def _function(command: str) -> Callable[..., Any]:
+    module, _, name = _FUNCTIONS[command].rpartition(".")
+    return getattr(import_module(f"basketry.{module}"), name)
 
 
 @contextmanager
-def _baskets(call: _Call, sources: list[str]) -> Iterator[Baskets]:
+def _job(sources: list[str], options: Options, delivery: Delivery) -> Iterator[Job]:
     """Read the sources, and say what was read."""
     source = sources[0] if len(sources) == 1 else sources
-    with open_job(source, call.options, on_disk="memory" in COMMANDS[call.command].options) as job:
+    with open_job(source, options, on_disk="memory" in KEYWORDS[options.verb]) as job:
         # A glob may have matched the output.
-        check_target(call.output, job.baskets.paths)
-        if call.command != "inspect":
-            call.say(describe(job.baskets))
-        yield job.baskets
+        check_target(delivery.output, job.baskets.paths)
+        if options.verb != "inspect":
+            delivery.say(describe(job.baskets))
+        yield job
 
 
-def _mine(call: _Call) -> None:
-    command, options = call.command, call.verb_options
-    if command == "rules":
-        from basketry.association.criteria import RuleRequest
-
-        request = RuleRequest.parse(options).itemsets
-    else:
-        request = Request.parse(command, options)
-    if "spark" in call.given:
-        return _mine_on_spark(call, request.notes)
-    with _baskets(call, call.sources) as baskets:
-        if "count" in call.given:
-            _print_count(call, basketry.count(baskets, command, **options), request.notes)
-        elif "unsorted" in call.given and command == "rules":
-            from basketry.association.verb import stream_rules
-
-            _write_stream(call, stream_rules(baskets, **options))
-        elif "unsorted" in call.given:
-            from basketry.mining import stream
-
-            _write_stream(call, stream(baskets, command, **options))
+def _mine(sources: list[str], options: Options, delivery: Delivery) -> None:
+    if options.spark:
+        return _function("spark")(sources, options, delivery)
+    is_rules = options.verb == "rules"
+    with _job(sources, options, delivery) as job:
+        if options.count:
+            delivery.count(count_rules(job) if is_rules else count_itemsets(job))
+        elif options.unsorted:
+            delivery.stream(stream_rules(job) if is_rules else stream_itemsets(job))
         else:
-            verb = getattr(basketry, "share_frequent" if command == "share" else command)
-            _deliver(call, verb(baskets, **options))
+            delivery.result(mine_rules(job) if is_rules else mine_itemsets(job))
 
 
-def _mine_on_spark(call: _Call, notes: tuple[str, ...]) -> None:
-    """Spark reads folders and URLs itself. Local files pass through the driver in pieces."""
-    from basketry.spark.calls import Call
-    from basketry.spark.session import is_for_spark, read_with_spark, session_on
-
-    # Only now is it sure that PySpark is there.
-    from basketry.scale.cluster_reading import read_frame, upload  # isort: skip
-
-    verb = Call.parse(call.command, call.options)
-    with session_on(call.given["spark"]) as session, ExitStack() as stack:
-        if any(map(is_for_spark, call.sources)):
-            frame = read_with_spark(session, call.sources, call.options)
-            baskets = read_frame(frame, call.options, verb.budget, stack)
-            call.say(describe(baskets))
-        else:
-            with _baskets(call, call.sources) as local:
-                baskets = upload(local, session, verb.budget, stack)
-        if "count" in call.given:
-            _print_count(call, verb.count(baskets), notes)
-        elif "unsorted" in call.given:
-            _write_stream(call, verb.answer(baskets).batches())
-        else:
-            _deliver(call, verb.answer(baskets).whole())
+def _table(sources: list[str], options: Options, delivery: Delivery) -> None:
+    with _job(sources, options, delivery) as job:
+        delivery.frame(_function(options.verb)(job))
 
 
-def _print_count(call: _Call, count: int, notes: tuple[str, ...]) -> None:
-    call.say(*notes)
-    # Python will not print an integer of over 4,300 digits.
-    print(f"{Decimal(count):f}")
+def _recommender(sources: list[str], options: Options, delivery: Delivery) -> None:
+    with _job(sources, options, delivery) as job:
+        delivery.result(_function("recommender")(job))
 
 
-def _deliver(call: _Call, result: Result) -> None:
-    call.say(*result.origin.notes)
-    for name in "passes", "optimisations":
-        if (table := getattr(result, name, None)) is not None:
-            print(frame_view(table, name.capitalize()).text(), file=sys.stderr)
-    if call.to_terminal:
-        _show(result_view(result, _MOST_TERMINAL_ROWS if "top" in call.given else _TERMINAL_ROWS))
-    else:
-        save(_as_typed(call, result), call.output, format=call.given.get("format"))
-        _say_written(call, len(result))
-
-
-def _write_stream(call: _Call, batches: Iterator[Result]) -> None:
-    first, rows = next(batches), 0
-    call.say(*first.origin.notes)
-
-    def counting(results: Iterable[Result]) -> Iterator[Result]:
-        nonlocal rows
-        for batch in results:
-            rows += len(batch)
-            yield batch
-
-    stream = counting(chain([_as_typed(call, first)], batches))
-    save(stream, call.output, format=call.given.get("format"))
-    _say_written(call, rows)
-
-
-def _as_typed(call: _Call, result: Any) -> Result:
-    """The verb saw baskets that were already read, but a file should record how they were."""
-    return replace(result, origin=replace(result.origin, options=call.options))
-
-
-def _recommend(call: _Call) -> None:
-    from basketry.association.result import Rules
-
-    path, *sources = call.sources
-    options = call.verb_options
-    if bool(sources) == bool(holding := options.pop("holding", None)):
+def _recommend(sources: list[str], options: Options, delivery: Delivery) -> None:
+    path, *files = sources
+    if bool(files) == bool(options.holding):
         raise BasketryError("After the rules, give either files of baskets or `holding`.")
-    if holding and (unused := sorted(call.given.keys() & set(READING))):
+    if options.holding and (unused := sorted(reading_given(options))):
         raise BasketryError(f"`{unused[0]}` is for files of baskets, and not for `holding`.")
-    rules = basketry.load(path)
+    rules = _saved_rules(path)
+    if options.holding:
+        catalog = rules.origin.context.catalog
+        unknown = (name for name in options.holding if catalog.find(name) is None)
+        delivery.say(*(f"No rule names {name!r}." for name in unknown))
+        return delivery.frame(_function("recommend")(rules, options.holding, options))
+    with _job(files, options, delivery) as job:
+        delivery.frame(_function("recommend")(rules, job.baskets, _once_read(options)))
+
+
+def _evaluate(sources: list[str], options: Options, delivery: Delivery) -> None:
+    path, *files = sources
+    if not files:
+        raise BasketryError("After the rules, give the files of later baskets.")
+    rules = _saved_rules(path)
+    with _job(files, options, delivery) as job:
+        delivery.frame(_function("evaluate")(rules, job))
+
+
+def _report(sources: list[str], options: Options, delivery: Delivery) -> None:
+    with _job(sources, options, delivery) as job:
+        _function("report")(job.baskets, delivery.output, _once_read(options))
+    delivery.say(f"Wrote {delivery.output}.")
+
+
+def _inspect(sources: list[str], options: Options, delivery: Delivery) -> None:
+    with _job(sources, options, delivery) as job:
+        summary = _function("inspect")(job.baskets, options)
+    delivery.summary(summary)
+
+
+def _generate(sources: list[str], options: Options, delivery: Delivery) -> None:
+    if len(sources) > 1:
+        raise BasketryError("generate takes one name. Give the file to write as `output`.")
+    delivery.say(str(_function("generate")(sources[0], output=delivery.output, seed=options.seed)))
+
+
+def _compile(sources: list[str], options: Options, delivery: Delivery) -> None:
+    delivery.say(_function("compile")())
+
+
+def _saved_rules(path: str) -> Rules:
+    rules = _function("load")(path)
     if not isinstance(rules, Rules):
         raise BasketryError(f"{path} holds no rules. Write some with basketry rules -o FILE.")
-    if holding:
-        catalog = rules.origin.context.catalog
-        call.say(*(f"No rule names {name!r}." for name in holding if catalog.find(name) is None))
-        return _deliver_frame(call, rules.recommend(holding, **options))
-    with _baskets(call, sources) as baskets:
-        _deliver_frame(call, rules.recommend(baskets, **options))
+    return rules
 
 
-def _partners(call: _Call) -> None:
-    with _baskets(call, call.sources) as baskets:
-        _deliver_frame(call, basketry.partners(baskets, **call.verb_options))
-
-
-def _report(call: _Call) -> None:
-    path = call.given.get("output", "report.html")
-    check_target(path, call.inputs)
-    with _baskets(call, call.sources) as baskets:
-        basketry.report(baskets, path, **call.verb_options)
-    call.say(f"Wrote {path}.")
-
-
-def _inspect(call: _Call) -> None:
-    with _baskets(call, call.sources) as baskets:
-        summary = baskets.summary(
-            seconds=call.given.get("seconds"), threads=call.given.get("threads")
-        )
-    print(summary.text(_width(), as_flags, lambda text: call.prose(text, sys.stdout)))
-
-
-def _generate(call: _Call) -> None:
-    if len(call.sources) > 1:
-        raise BasketryError("generate takes one name. Give the file to write as `output`.")
-    call.say(str(basketry.generate(call.sources[0], output=call.output, **call.options)))
-
-
-def _deliver_frame(call: _Call, frame: pl.DataFrame) -> None:
-    if call.to_terminal:
-        _show(frame_view(frame, counted(len(frame), "row"), rows=_TERMINAL_ROWS))
-    else:
-        write_frames(frame, call.output, format=call.given.get("format"))
-        _say_written(call, len(frame))
-
-
-def _show(view: View) -> None:
-    advice = " Give -o FILE or a pipe for all of them." if view.footer else ""
-    print(replace(view, footer=view.footer + advice).text(_width()))
-
-
-def _say_written(call: _Call, rows: int) -> None:
-    if call.output != "-":
-        call.say(f"Wrote {counted(rows, 'row')} to {call.output}.")
-
-
-def _width() -> int:
-    return shutil.get_terminal_size().columns if sys.stdout.isatty() else 200
+def _once_read(options: Options) -> Options:
+    read = reading_given(options)
+    return replace(options, given={n: own for n, own in options.given.items() if n not in read})
 
 
 _RUNNERS = {
+    "partners": _table,
+    "substitutes": _table,
+    "compare": _table,
+    "recommender": _recommender,
     "recommend": _recommend,
-    "partners": _partners,
+    "evaluate": _evaluate,
     "report": _report,
     "inspect": _inspect,
     "generate": _generate,
+    "compile": _compile,
 }

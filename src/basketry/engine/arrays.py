@@ -8,8 +8,8 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from basketry.engine.native.jit import kernel
 from basketry.engine.query import Query
-from basketry.jit import kernel
 
 Ids = NDArray[np.int32]
 Ints = NDArray[np.int64]
@@ -22,6 +22,8 @@ class Rows:
 
     The first `n_baskets` rows are baskets, and the rest are return rows. `values` runs beside
     `items` in whole units whose absolute sum fits 63 bits; None means that each entry is worth 1.
+    `customers` has a code for each basket, from 0 up and below `n_baskets`. A basket with no
+    customer has a code of its own.
     """
 
     offsets: Ints
@@ -29,6 +31,7 @@ class Rows:
     values: Ints | None
     n_baskets: int
     n_items: int
+    customers: Ids | None = None
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -78,7 +81,7 @@ class Database(Protocol):
         """Parts whose answers are disjoint, and together the answer to the query."""
 
     def chunks(self) -> Iterator[Rows]:
-        """Every row once."""
+        """Every row once. All of a customer's baskets are in one chunk."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,11 +3,11 @@
 A free item is in every row, so it changes no count, and it adds a known worth to the value.
 """
 
-from basketry.engine.bits import first_bits, popcount
-from basketry.engine.lanes import load
-from basketry.engine.sorting import sort_keys
+from basketry.engine.native.bits import first_bits, popcount
+from basketry.engine.native.jit import inlined, routine
+from basketry.engine.native.lanes import load
+from basketry.engine.native.small_sorts import sort_keys
 from basketry.engine.state import GOING, HUGE_FAMILY, OUTPUT_FULL, Node, Walk, needed
-from basketry.jit import inlined, routine
 
 # Larger families are counted in Python, whose integers do not overflow.
 _MOST_FREE_TO_COUNT = 40

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from basketry.engine.arrays import Ids, Ints, Sets, frozen
-from basketry.engine.bits import bit_length, scrambled, top_bits
-from basketry.jit import inlined, kernel
+from basketry.engine.native.bits import bit_length, scrambled, top_bits
+from basketry.engine.native.jit import inlined, kernel
 
 _POSITION = 2**32 - 1
 

@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from basketry.engine.arrays import Database, Ids, Ints, Rows, Sets, frozen, offsets_of
-from basketry.engine.bits import lowest_bit, popcount
+from basketry.engine.native.bits import lowest_bit, popcount
+from basketry.engine.native.jit import inlined, kernel, routine
 from basketry.engine.query import Run
-from basketry.engine.workers import in_threads
+from basketry.engine.threads import in_threads
 from basketry.errors import OutOfTime
-from basketry.jit import inlined, kernel, routine
 
 # A bitset for an item in one row of this many costs at most 24 bytes an entry.
 _COMMON = 128

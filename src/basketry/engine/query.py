@@ -1,13 +1,12 @@
 """What to search for, in whole numbers and item ids, and how to run the search."""
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
-Kind = Literal["frequent", "closed", "maximal", "generators"]
+from basketry.support.machine import DEFAULT_MAX_RESULTS, available_threads
 
-DEFAULT_MAX_RESULTS = 10_000_000
+Kind = Literal["frequent", "closed", "maximal", "generators"]
 
 
 @dataclass(frozen=True)
@@ -39,12 +38,6 @@ class Query:
     def strips_categories(self) -> bool:
         """A closed set holds its items' categories. It is listed without them."""
         return self.parents is not None and self.forbids
-
-
-def available_threads() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ import numpy as np
 from basketry.engine.arrays import Database, Flags, Found, Ids, Ints, Sets, frozen, offsets_of
 from basketry.engine.index import SetIndex, index_of, locate
 from basketry.engine.measure import measure
+from basketry.engine.native.jit import kernel
 from basketry.engine.query import Query, Run
-from basketry.jit import kernel
 
 
 def widened(query: Query) -> Query:

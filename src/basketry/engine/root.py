@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from basketry.engine.arrays import Ids, Ints, Part, Rows, frozen
-from basketry.engine.memory import address_of
+from basketry.engine.native.jit import kernel
+from basketry.engine.native.pointers import address_of
 from basketry.engine.query import Query
 from basketry.engine.state import RANK, ROW_MASKS, SLACK, SPARSE, Node
 from basketry.errors import BasketryError
-from basketry.jit import kernel
 
 MOST_BASKETS = RANK
 MOST_ENTRIES = 2**31 - 2 * SLACK

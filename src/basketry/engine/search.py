@@ -5,10 +5,10 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
-from basketry.engine.arranging import best_first
 from basketry.engine.arrays import Database, Found
-from basketry.engine.crew import Crew
 from basketry.engine.query import Query, Run
+from basketry.engine.ranking.best_first import best_first
+from basketry.engine.ranking.top import Best, first_floor, next_floor
 from basketry.engine.refine import (
     confirmed_generators,
     constrained,
@@ -16,8 +16,8 @@ from basketry.engine.refine import (
     without_own_categories,
 )
 from basketry.engine.root import root_of
-from basketry.engine.top import Best, first_floor, next_floor
-from basketry.engine.walker import Floor
+from basketry.engine.walk_driver import Floor
+from basketry.engine.work_sharing import Crew
 from basketry.errors import TooManyResults
 
 # Once this many items are stored, a count checks that the answer is within `max_results`.

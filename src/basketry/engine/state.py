@@ -6,8 +6,8 @@ branch, the later columns are *allowed* and the earlier ones *forbidden*. An all
 every row of the child holds is *perfect*.
 """
 
-from basketry.engine.memory import Int32s, Int64s, Struct, int32s, int64s, struct
-from basketry.jit import inlined
+from basketry.engine.native.jit import inlined
+from basketry.engine.native.pointers import Int32s, Int64s, Struct, int32s, int64s, struct
 
 SPARSE, ROW_MASKS, ITEM_MASKS, SUBSETS = range(4)
 # What a step, or a call of the kernel, comes to.

@@ -5,18 +5,19 @@ If a forbidden column is in every row of a child, an earlier branch owns all its
 no store of results is consulted, and any branch can run on any thread or machine.
 """
 
-from basketry.engine import subsets
-from basketry.engine.bits import magnitude
 from basketry.engine.family import count_branches, go_on_listing, report
-from basketry.engine.forms import (
+from basketry.engine.forms import subsets
+from basketry.engine.forms.dispatch import (
     bound_columns,
     build,
     keep_full_rows,
     project,
     value_perfect,
 )
-from basketry.engine.memory import address, fetch_and_increment
-from basketry.engine.sorting import sort_keys
+from basketry.engine.native.bits import magnitude
+from basketry.engine.native.jit import inlined, kernel
+from basketry.engine.native.pointers import address, fetch_and_increment
+from basketry.engine.native.small_sorts import sort_keys
 from basketry.engine.state import (
     COLUMN,
     FINISHED,
@@ -33,7 +34,6 @@ from basketry.engine.state import (
     needed,
     overdrawn,
 )
-from basketry.jit import inlined, kernel
 
 _STEP_COST = 16
 

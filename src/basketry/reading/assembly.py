@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
-from basketry.baskets import Baskets
-from basketry.catalog import Catalog, Context
 from basketry.engine.arrays import Flags, Ids, Ints, Rows
 from basketry.errors import BasketryError
+from basketry.model.baskets import Baskets
+from basketry.model.catalog import Catalog, Context
+from basketry.options.table import Options
 from basketry.reading.names import Coded, case_notes, clean, commonest, identify, recoded
 from basketry.reading.netting import Lines, Netted, net, renumbered
-from basketry.reading.options import Settings
 from basketry.reading.phrases import counted, quoted
 
 # Takes the item id of each name, and the number of items. Gives a text or null for each item.
@@ -60,17 +60,17 @@ class Renumbering:
         return rows if self.catalog.parents is None else add_categories(rows, self.catalog)
 
 
-def assemble(draft: Draft, settings: Settings) -> Baskets:
+def assemble(draft: Draft, options: Options) -> Baskets:
     names = pl.concat(draft.names) if len(draft.names) > 1 else draft.names[0]
     catalog, item_ids = catalogued(
         names if draft.is_clean else clean(names),
         lambda: occurrences(draft),
         draft.labels,
-        settings,
+        options,
     )
-    netted = net_draft(draft, item_ids, len(catalog), settings.threads)
+    netted = net_draft(draft, item_ids, len(catalog), options.threads)
 
-    kept, dropped = chosen_baskets(netted, catalog, settings)
+    kept, dropped = chosen_baskets(netted, catalog, options)
     if draft.drop_empty:
         kept &= netted.sizes > 0
     rows, is_basket = (netted if kept.all() else netted.keep(kept)).rows(len(catalog))
@@ -80,18 +80,18 @@ def assemble(draft: Draft, settings: Settings) -> Baskets:
 
     categories = draft.categories(item_ids, len(catalog)) if draft.categories else None
     final = Renumbering.of(catalog, used_items(rows), categories)
-    notes = (*draft.notes, *dropped_notes(dropped, settings), *final.notes)
+    notes = (*draft.notes, *dropped_notes(dropped, options), *final.notes)
     has_values = draft.parts[0].values is not None
     context = Context(final.catalog, rows.n_baskets, total_of(rows), draft.decimals, has_values)
     return Baskets(final.apply(rows), context, ids, notes)
 
 
 def catalogued(
-    names: pl.Series, lines: Callable[[], Ints], labels: Describer | None, settings: Settings
+    names: pl.Series, lines: Callable[[], Ints], labels: Describer | None, options: Options
 ) -> tuple[Catalog, Ids]:
     """The catalog of some clean names, and each name's id. `lines` counts each name's lines."""
-    known = identify(names, lines if settings.ignore_case else None)
-    catalog = Catalog(known.items, ignore_case=settings.ignore_case)
+    known = identify(names, lines if options.ignore_case else None)
+    catalog = Catalog(known.items, ignore_case=options.ignore_case)
     if labels:
         texts = labels(known.ids, len(catalog)).fill_null(known.items.cast(pl.String))
         catalog = replace(catalog, labels=texts.alias("label"))
@@ -114,33 +114,33 @@ def total_of(rows: Rows) -> int:
     return len(rows.items) if rows.values is None else int(rows.values.sum())
 
 
-def chosen_baskets(netted: Netted, catalog: Catalog, settings: Settings) -> tuple[Flags, Ints]:
+def chosen_baskets(netted: Netted, catalog: Catalog, options: Options) -> tuple[Flags, Ints]:
     """Which baskets pass the cleaning options, and the counts that `dropped_notes` takes."""
     kept, dropped = np.ones(len(netted.offsets) - 1, bool), np.zeros(5, np.int64)
-    if not (settings.drop_baskets_with or settings.max_basket_size or len(netted.returns)):
+    if not (options.drop_baskets_with or options.max_basket_size or len(netted.returns)):
         return kept, dropped
     n_returned = netted.n_returned
     n_bought = netted.sizes - n_returned
-    if settings.drop_baskets_with:
+    if options.drop_baskets_with:
         unwanted = np.zeros(len(catalog), bool)
-        unwanted[list(catalog.ids(settings.drop_baskets_with, "drop_baskets_with"))] = True
+        unwanted[list(catalog.ids(options.drop_baskets_with, "drop_baskets_with"))] = True
         kept = ~netted.holding(unwanted)
         dropped[:2] = (~kept & (n_bought > 0)).sum(), (~kept & (n_bought == 0)).sum()
-    if settings.max_basket_size:
-        too_large = kept & (n_bought > min(settings.max_basket_size, len(catalog)))
+    if options.max_basket_size:
+        too_large = kept & (n_bought > min(options.max_basket_size, len(catalog)))
         kept &= ~too_large
         dropped[2] = too_large.sum()
     dropped[3:] = n_returned[kept].sum(), (kept & (n_returned > 0) & (n_bought == 0)).sum()
     return kept, dropped
 
 
-def dropped_notes(dropped: Ints, settings: Settings) -> list[str]:
+def dropped_notes(dropped: Ints, options: Options) -> list[str]:
     n_baskets, n_credit_notes, n_too_large, n_returns, n_only_returns = dropped
     notes = []
-    if settings.drop_baskets_with:
+    if options.drop_baskets_with:
         also = f" and {counted(n_credit_notes, 'credit note')}" if n_credit_notes else ""
         notes.append(f"`drop_baskets_with` left out {counted(n_baskets, 'basket')}{also}.")
-    if settings.max_basket_size:
+    if options.max_basket_size:
         notes.append(f"`max_basket_size` left out {counted(n_too_large, 'basket')}.")
     if n_returns:
         also = f" and {counted(n_only_returns, 'credit note')}" if n_only_returns else ""

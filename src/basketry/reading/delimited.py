@@ -12,10 +12,10 @@ from statistics import multimode
 import polars as pl
 
 from basketry.errors import BasketryError
+from basketry.options.table import Options
 from basketry.reading.fields import BAD_QUOTE, TOO_WIDE, survey
 from basketry.reading.files import SAMPLE_BYTES, File
 from basketry.reading.headers import SAMPLE_ROWS, Head
-from basketry.reading.options import Settings
 from basketry.reading.tables import SURPLUS, Table, distinct_names, is_position
 
 _SEPARATORS = ",;\t|"
@@ -35,31 +35,29 @@ class Delimited:
     """A text file in UTF-8."""
 
     file: File
-    settings: Settings
+    options: Options
 
     @cached_property
     def is_fimi(self) -> bool:
         """Whether it starts with numbers and spaces alone, which needs no closer look."""
-        settings = self.settings
-        if settings.separator or settings.header or settings.named:
+        options = self.options
+        if options.separator or options.header or options.named:
             return False
         # Noughts and ones alone could be a matrix.
         start = self.file.data[:SAMPLE_BYTES]
         is_numbers = start.translate(None, b"01 \t\r\n").isdigit()
         return (
-            is_numbers
-            and settings.layout in (None, "baskets")
-            and (b" " in start or b"\t" in start)
+            is_numbers and options.layout in (None, "baskets") and (b" " in start or b"\t" in start)
         )
 
     @cached_property
     def separator(self) -> str:
-        if self.settings.separator or self.is_fimi:
-            return self.settings.separator or " "
+        if self.options.separator or self.is_fimi:
+            return self.options.separator or " "
         import clevercsv
 
         # Spaces within names look like separators too. Only a missing column would show that slip.
-        choices = _SEPARATORS + " " * (not all(map(is_position, self.settings.named)))
+        choices = _SEPARATORS + " " * (not all(map(is_position, self.options.named)))
         sample = "".join(self._lines[:SAMPLE_ROWS])[:_DIALECT_SAMPLE].replace("\0", "")
         dialect = clevercsv.Detector().detect(sample, delimiters=choices)
         if dialect is None:
@@ -81,23 +79,23 @@ class Delimited:
         return "baskets" if self.is_fimi else self.head.layout()
 
     def notes(self, layout: str | None) -> list[str]:
-        return [] if self.is_fimi else self.head.notes(self.file.name, self.settings, layout)
+        return [] if self.is_fimi else self.head.notes(self.file.name, self.options, layout)
 
     def first_basket(self, layout: str | None = "baskets") -> int:
         """The position after any header."""
-        is_guess = self.separator == " " and not (self.settings.separator or self.is_fimi)
+        is_guess = self.separator == " " and not (self.options.separator or self.is_fimi)
         if is_guess and (other := _PUNCTUATION.search(self.file.data)):
             raise BasketryError(
                 f"The first lines show no separator but spaces, yet "
                 f"{self.file.line_at(other.end())} has {other[0].decode()!r}. Give `separator`."
             )
-        if layout == "baskets" and not (self.is_fimi or self.settings.named):
+        if layout == "baskets" and not (self.is_fimi or self.options.named):
             self._refuse_brackets()
-        header = None if self.is_fimi else self.head.header_row(self.settings, layout)
+        header = None if self.is_fimi else self.head.header_row(self.options, layout)
         return _end_of_line(self.file, self._lines_above(header))
 
     def table(self, layout: str | None) -> Table:
-        header = self.head.header_row(self.settings, layout)
+        header = self.head.header_row(self.options, layout)
         skipped = self._lines_above(header)
         columns = self._column_names(header, layout)
         row_end = "\r" if self._lines[0].endswith("\r") else "\n"

@@ -6,8 +6,8 @@ Polars ends a row by counting quotes wherever they stand, and overlooks a last f
 import numpy as np
 
 from basketry.engine.arrays import Ints, frozen
-from basketry.engine.bits import lowest_bit, popcount
-from basketry.jit import kernel, routine
+from basketry.engine.native.bits import lowest_bit, popcount
+from basketry.engine.native.jit import kernel, routine
 from basketry.reading.files import Bytes
 from basketry.reading.interning import Text, places_of
 

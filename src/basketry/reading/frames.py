@@ -11,42 +11,40 @@ import numpy as np
 import polars as pl
 
 from basketry.errors import BasketryError
+from basketry.options.table import Options
 from basketry.reading.assembly import Draft
 from basketry.reading.lines import read_lines
 from basketry.reading.lists import read_list_column, read_lists, series_of
 from basketry.reading.matrix import Cells, read_matrix
-from basketry.reading.options import Settings
-from basketry.reading.tables import Table, distinct_names
+from basketry.reading.tables import Table, distinct_names, refuse_where
 from basketry.reading.wide import read_wide
 
 _NAME = "the frame"
 
 
-def read_tables(tables: Sequence[Table], layout: str | None, settings: Settings) -> Draft:
-    draft = (
-        read_lines(tables, settings) if layout == "lines" else read_wide(tables, layout, settings)
-    )
+def read_tables(tables: Sequence[Table], layout: str | None, options: Options) -> Draft:
+    draft = read_lines(tables, options) if layout == "lines" else read_wide(tables, layout, options)
     draft.notes[:0] = [note for table in tables for note in table.notes]
     return draft
 
 
-def read_memory(source: Any, settings: Settings) -> Draft:
-    if settings.layout == "spmf":
+def read_memory(source: Any, options: Options) -> Draft:
+    if options.layout == "spmf":
         raise BasketryError("`layout` spmf is for text files.")
     if _is_a(source, "scipy.sparse", "sparray", "spmatrix"):
-        return _read_scipy(source, settings)
-    if not (settings.named or settings.where) and (draft := _read_one_hot(source, settings.layout)):
+        return _read_scipy(source, options)
+    if not (options.named or options.where) and (draft := _read_one_hot(source, options.layout)):
         return draft
     if _is_a(source, "pandas", "DataFrame"):
-        indexed = {*settings.named} & {*source.index.names} - {*source.columns}
+        indexed = {*options.named} & {*source.index.names} - {*source.columns}
         source = source.reset_index(list(indexed)) if indexed else source
     if (table := frame_table(source)) is None:
-        if settings.layout in (None, "baskets") and not settings.named:
-            settings.refuse_where("these baskets")
+        if options.layout in (None, "baskets") and not options.named:
+            refuse_where(options, "these baskets")
             return _read_baskets(source)
         table = _collection_table(source)
-    draft = read_tables([table], settings.layout, settings)
-    if draft.ids is None and settings.where is None and _is_a(source, "pandas", "DataFrame"):
+    draft = read_tables([table], options.layout, options)
+    if draft.ids is None and options.where is None and _is_a(source, "pandas", "DataFrame"):
         return replace(draft, ids=_index(source))
     return draft
 
@@ -105,18 +103,18 @@ def _listed(source: Any) -> Sequence[Any]:
     return source if isinstance(source, list) else list(source)
 
 
-def _read_scipy(matrix: Any, settings: Settings) -> Draft:
-    if settings.layout not in (None, "matrix") or settings.named or matrix.ndim != 2:
+def _read_scipy(matrix: Any, options: Options) -> Draft:
+    if options.layout not in (None, "matrix") or options.named or matrix.ndim != 2:
         raise BasketryError(
             "A sparse matrix has one row for each basket and a column for each item."
         )
-    settings.refuse_where("a sparse matrix")
+    refuse_where(options, "a sparse matrix")
     from basketry.engine.root import MOST_BASKETS
 
     if matrix.shape[0] > MOST_BASKETS:
         raise BasketryError(f"A matrix may have {MOST_BASKETS:,} rows, not {matrix.shape[0]:,}.")
     cells, columns = Cells.of_scipy(matrix)
-    return read_matrix(_checked(cells, settings.layout), pl.Series(columns))
+    return read_matrix(_checked(cells, options.layout), pl.Series(columns))
 
 
 def _checked(cells: Cells, layout: str | None) -> Cells:

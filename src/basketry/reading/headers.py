@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from basketry.errors import BasketryError
-from basketry.reading.options import Settings
+from basketry.options.table import Options
 from basketry.reading.phrases import quoted
 from basketry.reading.tables import folded, is_position
 
@@ -68,10 +68,10 @@ class Head:
             {row[at] for row in self.body if at < len(row)} - {""} for at in range(len(self.first))
         ]
 
-    def header_row(self, settings: Settings, layout: str | None) -> int | None:
-        if settings.header is False or not self.filled:
+    def header_row(self, options: Options, layout: str | None) -> int | None:
+        if options.header is False or not self.filled:
             return None
-        if names := {folded(str(name)) for name in settings.named if not is_position(name)}:
+        if names := {folded(str(name)) for name in options.named if not is_position(name)}:
             found = {}
             for at in self.filled:
                 found[at] = len(names.intersection(map(folded, self.rows[at])))
@@ -80,8 +80,8 @@ class Head:
             if any(found.values()):
                 return max(found, key=found.__getitem__)
         if layout == "baskets":
-            return self._above_baskets(settings)
-        if settings.header:
+            return self._above_baskets(options)
+        if options.header:
             return self.top
         if layout == "matrix":
             is_header = (
@@ -94,10 +94,10 @@ class Head:
             is_header = self._could_be_names()
         return self.top if is_header else None
 
-    def notes(self, name: str, settings: Settings, layout: str | None) -> list[str]:
+    def notes(self, name: str, options: Options, layout: str | None) -> list[str]:
         """Say so where a row was taken for a header and nothing else would show it."""
-        is_guess = not settings.header and all(map(is_position, settings.named))
-        header = self.header_row(settings, layout) if is_guess else None
+        is_guess = not options.header and all(map(is_position, options.named))
+        header = self.header_row(options, layout) if is_guess else None
         if header is None or layout not in ("baskets", "lines"):
             return []
         return [
@@ -126,12 +126,12 @@ class Head:
         has_holes = any("" in _trimmed(row) for row in self.body)
         return None if is_header and (has_holes or not is_ragged) else "baskets"
 
-    def _above_baskets(self, settings: Settings) -> int | None:
+    def _above_baskets(self, options: Options) -> int | None:
         """The last row of any header or title."""
         if self._is_numbered() or (self._is_regular(self.top) and self._has_usual_names()):
             return self.top
         title = self._title()
-        if settings.header:
+        if options.header:
             return title[-1] if title else self.top
         if title:
             text = " ".join(filter(None, self.rows[title[0]]))

@@ -8,8 +8,8 @@ from numba import extending, types
 from numpy.typing import NDArray
 
 from basketry.engine.arrays import Ids, Ints
-from basketry.engine.bits import lowest_bit, scrambled, top_bits, without_lowest
-from basketry.jit import inlined, kernel, routine
+from basketry.engine.native.bits import lowest_bit, scrambled, top_bits, without_lowest
+from basketry.engine.native.jit import inlined, kernel, routine
 
 Text = NDArray[np.uint8]
 

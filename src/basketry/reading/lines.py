@@ -9,13 +9,13 @@ import numpy as np
 import polars as pl
 
 from basketry.engine.arrays import Ids, Ints, offsets_of
-from basketry.engine.workers import in_threads
+from basketry.engine.threads import in_threads
 from basketry.errors import BasketryError
+from basketry.options.table import Options
 from basketry.reading.assembly import Describer, Draft, describer
 from basketry.reading.names import Coded, clean, commonest, identify, is_text, recoded
 from basketry.reading.netting import Lines, group
 from basketry.reading.numbers import NO_VALUE, check_one_currency, decimal_mark, parse_column
-from basketry.reading.options import Settings
 from basketry.reading.phrases import counted, left_out_note, quoted
 from basketry.reading.tables import ROW, SURPLUS, TOTAL, Table, exactly, folded, parsing
 from basketry.reading.units import Decimals, in_own_unit
@@ -38,7 +38,7 @@ class OrderLines:
     frame: pl.LazyFrame
     names: Mapping[str, str]
     tables: Sequence[Table]
-    settings: Settings
+    options: Options
 
     @property
     def basket_roles(self) -> list[str]:
@@ -53,7 +53,7 @@ class OrderLines:
             cells = part[role].alias(self.names[role])
             return cells if role in NUMBER_ROLES and not is_text(cells.dtype) else Coded.of(cells)
 
-        columns = in_threads(column, self.names, self.settings.threads)
+        columns = in_threads(column, self.names, self.options.threads)
         tables, numbers = part["table"], part["row"]
         return RawLines(
             dict(zip(self.names, columns, strict=True)),
@@ -68,7 +68,7 @@ class OrderLines:
 
     def decimal_mark(self, distinct_texts: Sequence[pl.Series]) -> str:
         assumed = "." if all(table.assumed_mark for table in self.tables) else None
-        return decimal_mark(distinct_texts, given=self.settings.decimal, assumed=assumed)
+        return decimal_mark(distinct_texts, given=self.options.decimal, assumed=assumed)
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,12 +117,12 @@ class CleanLines:
         return [self.numbers[role] for role in roles if role in self.numbers]
 
 
-def select_lines(tables: Sequence[Table], settings: Settings) -> OrderLines:
+def select_lines(tables: Sequence[Table], options: Options) -> OrderLines:
     """Give the columns of each table their roles, and apply `where`."""
     frames = []
     for number, table in enumerate(tables):
-        names = _column_names(table, settings)
-        frame = numbered_rows(table, list(dict.fromkeys(names.values())), settings)
+        names = _column_names(table, options)
+        frame = numbered_rows(table, list(dict.fromkeys(names.values())), options)
         columns = [
             exactly(name).cast(pl.String).alias(role)
             if table.is_typed_by_hand and role not in NUMBER_ROLES
@@ -133,26 +133,26 @@ def select_lines(tables: Sequence[Table], settings: Settings) -> OrderLines:
         place = {"table": pl.lit(number, pl.UInt32), "row": pl.col(ROW), "surplus": surplus}
         frames.append(frame.select(*columns, **place))
     frame = pl.concat(frames, how="vertical_relaxed")
-    return OrderLines(frame, _column_names(tables[0], settings), tables, settings)
+    return OrderLines(frame, _column_names(tables[0], options), tables, options)
 
 
-def _column_names(table: Table, settings: Settings) -> dict[str, str]:
+def _column_names(table: Table, options: Options) -> dict[str, str]:
     keys = {
-        f"basket_{at}": table.resolve(column, "basket") for at, column in enumerate(settings.basket)
+        f"basket_{at}": table.resolve(column, "basket") for at, column in enumerate(options.basket)
     }
-    others = {role: table.resolve(column, role) for role, column in settings.columns.items()}
+    others = {role: table.resolve(column, role) for role, column in options.columns.items()}
     if others["item"] in keys.values():
         raise BasketryError(f"`basket` and `item` both name the column {quoted(others['item'])}.")
     return keys | others
 
 
-def numbered_rows(table: Table, columns: Sequence[str], settings: Settings) -> pl.LazyFrame:
+def numbered_rows(table: Table, columns: Sequence[str], options: Options) -> pl.LazyFrame:
     """Some columns of the rows that meet `where`, beside their row numbers."""
-    if settings.where is None:
+    if options.where is None:
         return table.scan(columns).with_row_index(ROW)
     from basketry.reading.where import condition
 
-    wanted = condition(table, settings)
+    wanted = condition(table, options)
     frame = table.scan(list(dict.fromkeys([*columns, *wanted.columns]))).with_row_index(ROW)
     # A line with too many fields stays, to be reported: its cells are not what they seem.
     test = wanted.test | pl.col(SURPLUS) if table.separator else wanted.test
@@ -167,7 +167,7 @@ def clean_lines(source: OrderLines, lines: RawLines, mark: str | None = None) ->
     mark = mark or source.decimal_mark(list(texts.values()))
     roles = [role for role in NUMBER_ROLES if role in source.names]
     outcomes = in_threads(
-        lambda role: parse_column(lines.columns[role], mark), roles, source.settings.threads
+        lambda role: parse_column(lines.columns[role], mark), roles, source.options.threads
     )
     parsed = dict(zip(roles, outcomes, strict=True))
     faults = {
@@ -243,12 +243,12 @@ def line_notes(source: OrderLines, left_out: Mapping[str, tuple[int, str]]) -> l
     return notes
 
 
-def read_lines(tables: Sequence[Table], settings: Settings) -> Draft:
-    source = select_lines(tables, settings)
+def read_lines(tables: Sequence[Table], options: Options) -> Draft:
+    source = select_lines(tables, options)
     raw = source.read_all()
     lines = clean_lines(source, raw)
     notes = line_notes(source, lines.left_out)
-    if settings.where is not None:
+    if options.where is not None:
         notes.insert(0, f"`where` kept {counted(len(raw), 'line')}.")
     del raw
     values, quantities, decimals = None, None, 0
@@ -278,7 +278,7 @@ def read_lines(tables: Sequence[Table], settings: Settings) -> Draft:
 
 
 def categoriser(items: Ids, column: Coded, source: OrderLines, notes: list[str]) -> Describer:
-    if source.settings.ignore_case:
+    if source.options.ignore_case:
         known = identify(column.distinct, column.occurrences)
         column = replace(column, distinct=known.items.extend_constant(None, 1).gather(known.ids))
 

@@ -10,8 +10,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from basketry.engine.arrays import Flags, Ids, Ints, frozen
+from basketry.engine.native.jit import kernel
 from basketry.errors import BasketryError
-from basketry.jit import kernel
 from basketry.reading.phrases import counted, quoted
 
 # White space, and what joined files and fixed-width exports leave around a name unseen.

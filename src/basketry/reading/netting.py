@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from basketry.engine.arrays import Flags, Ids, Ints, Rows, frozen, offsets_of
-from basketry.engine.workers import in_threads
-from basketry.jit import kernel
+from basketry.engine.native.jit import kernel
+from basketry.engine.threads import in_threads
 from basketry.reading.names import recoded
 
 _NONE = np.empty(0, np.int64)

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from basketry.engine.arrays import Ids, Ints, Sets
-from basketry.engine.workers import in_threads
+from basketry.engine.threads import in_threads
 from basketry.errors import BasketryError
 from basketry.reading.assembly import Draft, describer
 from basketry.reading.files import SAMPLE_BYTES, File

@@ -10,9 +10,9 @@ from typing import Any
 import polars as pl
 
 from basketry.errors import BasketryError, optional
+from basketry.options.table import Options
 from basketry.reading.files import File
 from basketry.reading.headers import SAMPLE_ROWS, Head
-from basketry.reading.options import Settings
 from basketry.reading.phrases import first_line, listed, quoted
 from basketry.reading.tables import Table, distinct_names, folded, is_position
 
@@ -22,7 +22,7 @@ _SILENCE = logging.NullHandler()
 @dataclass(frozen=True)
 class Workbook:
     file: File
-    settings: Settings
+    options: Options
 
     @property
     def head(self) -> Head:
@@ -33,7 +33,7 @@ class Workbook:
 
     def table(self, layout: str | None) -> Table:
         sheet, head, notes = self._chosen
-        header = head.header_row(self.settings, layout)
+        header = head.header_row(self.options, layout)
         skipped = 0 if header is None else header + 1
         cells = self._load(sheet, skip_rows=skipped, schema_sample_rows=None)
         columns = distinct_names([""] * cells.width if header is None else head.rows[header])
@@ -41,7 +41,7 @@ class Workbook:
         if skipped == len(head.rows) and cells.is_empty():
             frame = pl.LazyFrame(schema=dict.fromkeys(columns, pl.String))
         scan = Table.of(self.file.name, frame).scan
-        notes = [*notes, *head.notes(self.file.name, self.settings, layout)]
+        notes = [*notes, *head.notes(self.file.name, self.options, layout)]
         return Table(self.file.name, columns, scan, skipped + 1, header is not None, None, notes)
 
     @cached_property
@@ -56,8 +56,8 @@ class Workbook:
     def _chosen(self) -> tuple[str, Head, Sequence[str]]:
         """The sheet that was asked for, or else the first that has the named columns, or cells."""
         sheets = self._reader.sheet_names
-        if self.settings.sheet is not None:
-            sheet = self._named(self.settings.sheet)
+        if self.options.sheet:
+            sheet = self._named(self.options.sheet[0])
             return sheet, self._head(sheet), []
         with self._reading():
             shown = (
@@ -69,7 +69,7 @@ class Workbook:
         heads = {sheet: head for sheet in candidates if (head := self._head(sheet)).filled}
         if not heads:
             raise BasketryError(f"There is nothing in {self.file.name}.")
-        names = {folded(str(name)) for name in self.settings.named if not is_position(name)}
+        names = {folded(str(name)) for name in self.options.named if not is_position(name)}
         fitting = [
             sheet
             for sheet, head in heads.items()

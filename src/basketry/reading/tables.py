@@ -10,8 +10,9 @@ from dataclasses import dataclass
 import polars as pl
 
 from basketry.errors import BasketryError
+from basketry.options.checks import Column
+from basketry.options.table import Options
 from basketry.reading.files import undecodable
-from basketry.reading.options import Column
 from basketry.reading.phrases import counted, first_line, listed, quoted
 
 # Beside the columns of a delimited file: whatever a line holds after the last of them.
@@ -174,3 +175,8 @@ def distinct_names(cells: Sequence[str]) -> list[str]:
             name = f"{stem} ({repeat})"
         names[name] = None
     return list(names)
+
+
+def refuse_where(options: Options, source: str) -> None:
+    if options.where is not None:
+        raise BasketryError(f"`where` tests columns, and there are none in {source}.")

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from basketry.engine.arrays import Ints, frozen
-from basketry.jit import kernel
+from basketry.engine.native.jit import kernel
 from basketry.reading.phrases import counted
 
 LARGEST_NUMBER = 1e100

@@ -14,10 +14,10 @@ import sqlglot
 from sqlglot import exp
 
 from basketry.errors import BasketryError
+from basketry.options.table import Options
 from basketry.reading.dates import parse_dates
 from basketry.reading.names import clean, cleaned, is_text
 from basketry.reading.numbers import NO_VALUE, decimal_mark, plain_numbers
-from basketry.reading.options import Settings
 from basketry.reading.phrases import first_line, quoted
 from basketry.reading.tables import Table, exactly, parsing
 
@@ -55,8 +55,8 @@ class Condition:
     test: pl.Expr
 
 
-def condition(table: Table, settings: Settings) -> Condition:
-    tree = _parse(settings.where or "")
+def condition(table: Table, options: Options) -> Condition:
+    tree = _parse(options.where or "")
     for column in list(tree.find_all(exp.Column)):
         # As in SQLite and MySQL, "France" is text unless a column has that name.
         is_operand = isinstance(column.parent, exp.Predicate) and column.arg_key != "this"
@@ -72,7 +72,7 @@ def condition(table: Table, settings: Settings) -> Condition:
             "`where` names no column. Put double quotes around a name with spaces. "
             f"{table.column_list()}"
         )
-    columns = _Columns(table, settings, table.scan(names))
+    columns = _Columns(table, options, table.scan(names))
     kinds = [_kind(use, name, columns) for use, name in uses]
     typed = {}
     for at, ((use, name), kind) in enumerate(zip(uses, kinds, strict=True)):
@@ -94,7 +94,7 @@ class _Columns:
     """The columns that a condition uses. Text is converted through its distinct values."""
 
     table: Table
-    settings: Settings
+    options: Options
     frame: pl.LazyFrame
     _distinct: dict[str, pl.Series] = field(default_factory=dict)
 
@@ -113,7 +113,7 @@ class _Columns:
 
     def numbers(self, name: str) -> pl.Series:
         texts = self.texts(name)
-        mark = decimal_mark([texts], given=self.settings.decimal, assumed=self.table.assumed_mark)
+        mark = decimal_mark([texts], given=self.options.decimal, assumed=self.table.assumed_mark)
         plain = plain_numbers(texts.str.strip_suffix("%"), mark)
         whole = plain.cast(pl.Int64, strict=False)
         if texts.str.ends_with("%").any():
@@ -122,7 +122,7 @@ class _Columns:
         return whole if is_long else plain.cast(pl.Float64)
 
     def dates(self, name: str) -> pl.Series:
-        return parse_dates(self.texts(name), self.settings.date_order, f"the column {quoted(name)}")
+        return parse_dates(self.texts(name), self.options.date_order, f"the column {quoted(name)}")
 
     def natural_kind(self, name: str) -> str:
         """What most of a column's cells are."""
@@ -276,7 +276,7 @@ def _retyped(use: exp.Column, alias: str, typed: pl.Expr, kind: str, columns: _C
     if kind == "date":
         moments = parse_dates(
             pl.Series([text for _, text in texts], dtype=pl.String),
-            columns.settings.date_order,
+            columns.options.date_order,
             "`where`",
         )
         for (operand, text), moment in zip(texts, moments, strict=True):

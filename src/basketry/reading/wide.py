@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from basketry.errors import BasketryError
+from basketry.options.table import Options
 from basketry.reading.assembly import Draft
 from basketry.reading.lines import numbered_rows
 from basketry.reading.lists import read_list_column
@@ -14,7 +15,6 @@ from basketry.reading.matrix import cells_of, read_matrix
 from basketry.reading.names import Coded, clean, is_text
 from basketry.reading.netting import Lines
 from basketry.reading.numbers import decimal_mark
-from basketry.reading.options import Settings
 from basketry.reading.phrases import counted, left_out_note, quoted
 from basketry.reading.tables import ROW, SURPLUS, TOTAL, Table, exactly, parsing, reading
 
@@ -22,10 +22,10 @@ _TABLE = "(table number)"
 _MEMBER = r"""'[^']*'\B|"[^"]*"\B|[^,;|\s][^,;|]*"""
 
 
-def read_wide(tables: Sequence[Table], layout: str | None, settings: Settings) -> Draft:
+def read_wide(tables: Sequence[Table], layout: str | None, options: Options) -> Draft:
     """With no `layout`, the types of the columns must make it plain."""
     first = tables[0]
-    keys = [first.resolve(column, "basket") for column in settings.basket]
+    keys = [first.resolve(column, "basket") for column in options.basket]
     if (
         not keys
         and layout == "matrix"
@@ -35,23 +35,23 @@ def read_wide(tables: Sequence[Table], layout: str | None, settings: Settings) -
     ):
         keys = ["1"]  # The unnamed first column, in which pandas and R write the index.
     columns = [name for name in first.columns if name not in keys]
-    if "item" in settings.columns:
-        columns = [first.resolve(settings.columns["item"], "item")]
+    if "item" in options.columns:
+        columns = [first.resolve(options.columns["item"], "item")]
     if not columns:
         raise BasketryError(f"There is no column of items in {first.name}.")
     if layout is None:
-        layout = _plain_layout(first, columns, settings)
+        layout = _plain_layout(first, columns, options)
     for table in tables:
         if set(table.columns) != set(first.columns):
             raise BasketryError(f"{table.name} and {first.name} have different columns.")
-    frames = [filled_rows(table, [*keys, *columns], settings) for table in tables]
+    frames = [filled_rows(table, [*keys, *columns], options) for table in tables]
     numbered = (part.with_columns(pl.lit(at).alias(_TABLE)) for at, part in enumerate(frames))
     frame = pl.concat(numbered, how="diagonal_relaxed")
 
     def place(at: int) -> str:
         return tables[frame[_TABLE][at]].place(frame[ROW][at])
 
-    notes = [] if settings.where is None else [f"`where` kept {counted(len(frame), 'row')}."]
+    notes = [] if options.where is None else [f"`where` kept {counted(len(frame), 'row')}."]
     if keys and first.is_typed_by_hand:
         key = exactly(keys[0]).cast(pl.String).str.strip_chars().fill_null("")
         is_total = key.str.contains(TOTAL) & (pl.int_range(pl.len()) == pl.len() - 1).over(_TABLE)
@@ -64,14 +64,14 @@ def read_wide(tables: Sequence[Table], layout: str | None, settings: Settings) -
     if layout == "table":
         draft = _read_records(cells, ids)
     elif layout == "matrix":
-        mark_of = partial(decimal_mark, given=settings.decimal, assumed=first.assumed_mark)
+        mark_of = partial(decimal_mark, given=options.decimal, assumed=first.assumed_mark)
         matrix = cells_of(cells, mark_of, place)
-        if settings.layout is None and not matrix.are_flags:
+        if options.layout is None and not matrix.are_flags:
             raise first.needs_options()
         draft = read_matrix(matrix, pl.Series(columns), ids)
     elif cells.width == 1 and cells.dtypes[0] in (pl.List, pl.Array):
         draft = read_list_column(cells.to_series(), ids)
-    elif "item" in settings.columns:
+    elif "item" in options.columns:
         draft = read_list_column(_split(as_written(cells.to_series())), ids)
     else:
         draft = read_cells(cells.cast(pl.String) if first.is_typed_by_hand else cells, ids)
@@ -122,14 +122,14 @@ def _by_row(names: pl.Series, codes_by_column: np.ndarray, ids: pl.DataFrame | N
     )
 
 
-def _plain_layout(table: Table, columns: Sequence[str], settings: Settings) -> str:
+def _plain_layout(table: Table, columns: Sequence[str], options: Options) -> str:
     if table.is_typed_by_hand:
         raise table.needs_options()
     with reading(table.name):
         sample = table.scan(columns).head(100).collect()
     if sample.width == 1 and sample.dtypes[0] in (pl.List, pl.Array):
         return "baskets"
-    if "item" in settings.columns:
+    if "item" in options.columns:
         raise BasketryError(
             f"The column {quoted(columns[0])} does not hold lists. For order lines, give "
             "`basket` too."
@@ -143,10 +143,10 @@ def _plain_layout(table: Table, columns: Sequence[str], settings: Settings) -> s
     raise table.needs_options()
 
 
-def filled_rows(table: Table, columns: Sequence[str], settings: Settings) -> pl.DataFrame:
+def filled_rows(table: Table, columns: Sequence[str], options: Options) -> pl.DataFrame:
     """Some columns of the rows that meet `where`, without the blank rows of a file."""
     with parsing([table]):
-        frame = numbered_rows(table, columns, settings).collect()
+        frame = numbered_rows(table, columns, options).collect()
     if table.separator and len(rows := frame[SURPLUS].arg_true()):
         raise table.too_many_fields(frame[ROW][rows[0]])
     if not table.is_typed_by_hand:

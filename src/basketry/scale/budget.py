@@ -1,12 +1,8 @@
 """How a memory budget is shared among the steps of a job."""
 
 import math
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from decimal import Decimal
-from numbers import Integral
-from typing import Any
 
 from basketry.engine.arrays import Found
 from basketry.engine.query import Run
@@ -20,7 +16,6 @@ _BYTES_BY_COUNT, _BYTES_BY_VALUE = 48, 110
 _BYTES_FOR_A_LINE, _BYTES_FOR_A_RESULT, _BYTES_FOR_AN_INDEXED_RESULT = 200, 32, 300
 # The engine counts entries in 32 bits.
 _LARGEST_PARTITION = 1 << 29
-_SIZE = re.compile(r"(\d+\.?\d*|\.\d+) *(?:([kmgt])(i?))?b?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -98,16 +93,6 @@ class Budget:
                 run.progress(done, n_found)
 
         return replace(run, progress=progress)
-
-
-def parse_memory(given: Any) -> int:
-    """Bytes, from a number or from text such as "2GB" and "1.5 GiB"."""
-    is_plain = isinstance(given, str | Integral) or (isinstance(given, float) and given < 1e16)
-    if not is_plain or not (found := _SIZE.fullmatch(str(given).strip())):
-        raise BasketryError(f"`memory` must be a size such as 2GB or 800MB, not {given!r}.")
-    number, prefix, binary = found.groups()
-    power = " kmgt".index((prefix or " ").lower())
-    return int(Decimal(number) * (1024 if binary else 1000) ** power)
 
 
 def too_small(reason: str) -> BasketryError:

@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from basketry.baskets import Baskets
 from basketry.engine.arrays import Ids, Ints, Part, Rows
 from basketry.engine.query import Query
 from basketry.errors import BasketryError
+from basketry.model.baskets import Baskets
+from basketry.options.table import Options
 from basketry.reading.assembly import Draft
 from basketry.reading.lines import OrderLines
 from basketry.reading.numbers import decimal_mark
-from basketry.reading.options import Settings
 from basketry.scale.batches import Batch, LineBatch, gathered
 from basketry.scale.budget import Budget, too_small
 from basketry.scale.normalising import (
@@ -105,13 +105,13 @@ class Partitioned:
 
 
 def read_to_disk(
-    batches: Callable[[], Iterator[Batch]], settings: Settings, budget: Budget, stack: ExitStack
+    batches: Callable[[], Iterator[Batch]], options: Options, budget: Budget, stack: ExitStack
 ) -> Baskets:
     """Baskets that last until the stack closes. They have no ids, and any order."""
     stored = stack.enter_context(shelves())
     with shelves() as staged:
         census, source, sizes = _stage(batches, staged)
-        codebook = Codebook.of(census, source, settings)
+        codebook = Codebook.of(census, source, options)
         groups = _groups(staged, sizes, budget)
         drafts = chain(staged.read(_WHOLE_BASKETS), map(codebook.grouped, groups))
 
@@ -167,7 +167,7 @@ def _common_mark(source: OrderLines, batches: Iterable[Batch]) -> str:
     doubtful = pl.Series(dtype=pl.String)
     for texts in filter(len, map(_marked, batches)):
         try:
-            return decimal_mark([texts], given=source.settings.decimal, assumed=None)
+            return decimal_mark([texts], given=source.options.decimal, assumed=None)
         except BasketryError:
             texts = pl.concat([doubtful, texts])
             doubtful = texts.filter(texts.str.extract("([.,])").is_first_distinct())

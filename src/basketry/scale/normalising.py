@@ -11,8 +11,9 @@ from functools import reduce
 import numpy as np
 import polars as pl
 
-from basketry.catalog import Catalog, Context
 from basketry.engine.arrays import Flags, Ids, Ints, Rows
+from basketry.model.catalog import Catalog, Context
+from basketry.options.table import Options
 from basketry.reading.assembly import (
     Draft,
     Renumbering,
@@ -37,7 +38,6 @@ from basketry.reading.lines import (
 from basketry.reading.names import Coded, clean
 from basketry.reading.netting import Lines
 from basketry.reading.numbers import check_one_currency
-from basketry.reading.options import Settings
 from basketry.reading.phrases import counted
 from basketry.reading.units import Decimals, Extent, to_units
 from basketry.scale.batches import LineBatch
@@ -166,18 +166,18 @@ class Codebook:
     decimals: int | None
     quantity_decimals: int | None
     roles: Mapping[str, str]
-    settings: Settings
+    options: Options
     notes: Sequence[str]
 
     @staticmethod
-    def of(census: Census, source: OrderLines | None, settings: Settings) -> "Codebook":
+    def of(census: Census, source: OrderLines | None, options: Options) -> "Codebook":
         """`source` is that of any batch of order lines."""
         for column in sorted({column for column, _ in census.signs}):
             signs = [sign for own, sign in census.signs if own == column]
             check_one_currency(pl.Series(signs), column)
         notes, decimals = list(census.notes), None
         if source is not None:
-            if settings.where is not None:
+            if options.where is not None:
                 notes.append(f"`where` kept {counted(census.n_lines, 'line')}.")
             notes += line_notes(source, census.left_out)
         if census.values is not None:
@@ -190,12 +190,12 @@ class Codebook:
         }
         items, categories = coded["item"], None
         labels = describer(items.codes, coded["label"]) if "label" in coded else None
-        catalog, ids = catalogued(items.distinct, items.occurrences, labels, settings)
+        catalog, ids = catalogued(items.distinct, items.occurrences, labels, options)
         if source is not None and "category" in coded:
             categories = categoriser(items.codes, coded["category"], source, notes)(
                 ids, len(catalog)
             )
-        catalog.ids(settings.drop_baskets_with, "drop_baskets_with")
+        catalog.ids(options.drop_baskets_with, "drop_baskets_with")
         return Codebook(
             items.distinct,
             ids,
@@ -204,14 +204,14 @@ class Codebook:
             decimals,
             None if census.quantities is None else census.quantities.unit(),
             {} if source is None else source.names,
-            settings,
+            options,
             notes,
         )
 
     def grouped(self, frames: Sequence[pl.DataFrame]) -> Draft:
         """The baskets of some whole buckets."""
         frame = pl.concat(frames, how="vertical_relaxed")
-        source = OrderLines(frame.lazy(), self.roles, (), self.settings)
+        source = OrderLines(frame.lazy(), self.roles, (), self.options)
         columns = {role: Coded.of(frame[role]) for role in (*source.basket_roles, "item")}
         numbers = {role: _decimals(frame, role) for role in NUMBER_ROLES if role in frame}
         lines, values, quantities = CleanLines(columns, numbers, {}), None, None
@@ -228,8 +228,8 @@ class Codebook:
         names = pl.concat(draft.names).cast(self.names.dtype).to_frame("name")
         known = pl.DataFrame({"name": self.names, "id": self.ids})
         ids = names.join(known, "name", "left", maintain_order="left")["id"].fill_null(-1)
-        netted = net_draft(draft, ids.to_numpy(), len(self.catalog), self.settings.threads)
-        kept, dropped = chosen_baskets(netted, self.catalog, self.settings)
+        netted = net_draft(draft, ids.to_numpy(), len(self.catalog), self.options.threads)
+        kept, dropped = chosen_baskets(netted, self.catalog, self.options)
         if draft.drop_empty:
             kept &= netted.sizes > 0
         rows, _ = (netted if kept.all() else netted.keep(kept)).rows(len(self.catalog))
@@ -250,7 +250,7 @@ class Codebook:
             self.decimals or 0,
             self.decimals is not None,
         )
-        notes = [*self.notes, *dropped_notes(totals.dropped, self.settings), *final.notes]
+        notes = [*self.notes, *dropped_notes(totals.dropped, self.options), *final.notes]
         return totals, final, context, notes
 
 

@@ -1,18 +1,19 @@
 """Whether a source is read into memory or onto the disk."""
 
 import os
-from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
-from basketry.baskets import Baskets
 from basketry.engine.arrays import Rows
-from basketry.machine import free_memory
-from basketry.reading import read
+from basketry.model.baskets import Baskets
+from basketry.options.parsing import reading_given
+from basketry.options.table import Options
+from basketry.reading import read_baskets
 from basketry.reading.files import named_files, resolved
-from basketry.reading.options import Settings, given_options
+from basketry.reading.sources import Source as AnySource
 from basketry.scale.budget import SMALLEST, Budget, too_small
+from basketry.support.machine import free_memory
 
 # So few fit any budget.
 _FEW_ENTRIES, _FEW_BYTES = 10**5, 10**6
@@ -21,18 +22,17 @@ _MOST_GROWTH = 300
 _PART_OF_FREE_MEMORY = 0.8
 
 
-def read_within(
-    source: Any, inputs: Mapping[str, Any], threads: int, budget: Budget | None, stack: ExitStack
-) -> Baskets:
+def read_within(source: AnySource, options: Options, stack: ExitStack) -> Baskets:
     """Baskets that can be read and mined within the budget, or else within the free memory.
 
     Those on the disk last until the stack closes.
     """
+    budget = None if options.memory is None else Budget.of(options.memory)
     files = None if isinstance(source, Baskets) else named_files(source)
     if budget is not None or (files and _may_not_fit(files)):
-        baskets = _read(source, files, inputs, threads, budget, stack)
+        baskets = _read(source, files, options, budget, stack)
     else:
-        baskets = read(source, **inputs, threads=threads)
+        baskets = read_baskets(source, options)
     rows = baskets.rows
     if not isinstance(rows, Rows) or (budget is None and len(rows.items) < _FEW_ENTRIES):
         return baskets
@@ -51,32 +51,31 @@ def free_budget() -> Budget:
 def _read(
     source: Any,
     files: list[Any] | None,
-    inputs: Mapping[str, Any],
-    threads: int,
+    options: Options,
     given: Budget | None,
     stack: ExitStack,
 ) -> Baskets:
     from basketry.scale.batches import batched_files, batched_frame
     from basketry.scale.pieces import Source
 
-    settings, budget = Settings.parse(inputs, threads), given or free_budget()
+    budget = given or free_budget()
     paths = tuple(path for file in files or () if (path := resolved(file)))
     if files is None:
-        batched = batched_frame(source, settings, budget)
+        batched = batched_frame(source, options, budget)
     else:
         sources = [Source.of(file, stack) for file in files]
-        batched, source = batched_files(sources, settings, budget), [s.whole for s in sources]
+        batched, source = batched_files(sources, options, budget), [s.whole for s in sources]
     if batched.size > budget.room and batched.batches is not None:
         from basketry.scale.disk import read_to_disk
 
-        baskets = read_to_disk(batched.batches, settings, budget, stack)
-        return replace(baskets, paths=paths, options=given_options(inputs))
+        baskets = read_to_disk(batched.batches, options, budget, stack)
+        return replace(baskets, paths=paths, options=reading_given(options))
     if batched.size > budget.room and given is not None:
         raise too_small(
             "this input can only be read in one piece. Give it as CSV files or as Parquet files, "
             "with `where` only on order lines"
         )
-    baskets = read(source, **inputs, threads=threads)
+    baskets = read_baskets(source, options)
     return baskets if files is None else replace(baskets, paths=paths)
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from basketry.engine.arrays import Ids, Ints, Rows, frozen, offsets_of
-from basketry.jit import kernel
+from basketry.engine.native.jit import kernel
 from basketry.scale.partitions import Partition, Tally
 
 # One word for each row says which of this many partitions need it.

@@ -1,6 +1,6 @@
 """One verb on baskets that are on the executors, for Python and for the command."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
@@ -11,21 +11,18 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 
-from basketry.association.criteria import RuleRequest
-from basketry.baskets import Baskets
 from basketry.engine.arrays import Database, Found
 from basketry.engine.query import Run
 from basketry.errors import BasketryError
-from basketry.itemsets import Itemsets
-from basketry.job import Job, is_classic, parse_run
-from basketry.mining import parse_request
-from basketry.request import Request
-from basketry.result import Origin
-from basketry.scale.budget import Budget, parse_memory
-from basketry.scale.cluster import Blocks, ClusterRows, Extras, best_first
+from basketry.mining.job import Job
+from basketry.model.baskets import Baskets
+from basketry.model.itemsets import Itemsets
+from basketry.options.table import Options
+from basketry.scale.budget import Budget
+from basketry.spark.cluster import Blocks, ClusterRows, Extras, best_first
 from basketry.spark.deriving import ClusterMiner
 
-_TASK_MEMORY = "2GB"
+_TASK_MEMORY = 2 * 10**9
 
 
 @dataclass(frozen=True)
@@ -53,35 +50,34 @@ class Answer:
 
 @dataclass(frozen=True)
 class Call:
-    request: Request | RuleRequest
-    options: Mapping[str, Any]
+    options: Options
     run: Run
     budget: Budget
 
     @staticmethod
-    def parse(verb: str, options: Mapping[str, Any]) -> "Call":
-        request = RuleRequest.parse(options) if verb == "rules" else parse_request(verb, options)
-        if is_classic(options):
+    def of(options: Options) -> "Call":
+        if options.is_classic:
             raise BasketryError("`algorithm` does not run on Spark, which uses the default engine.")
-        budget = Budget.of(parse_memory(options.get("memory") or _TASK_MEMORY))
-        return Call(request, options, parse_run(options), budget)
+        run = Run(options.threads, options.max_results)
+        return Call(replace(options, progress=None), run, Budget.of(options.memory or _TASK_MEMORY))
 
     def count(self, baskets: Baskets) -> int:
-        if isinstance(self.request, RuleRequest):
-            return ClusterMiner(Job(baskets, self.run), self.request, self.options).count()
-        rows = cast(ClusterRows, baskets.rows)
-        return rows.count(self.request.query(baskets.context), self.run)
+        job = self._job(baskets)
+        if self.options.verb == "rules":
+            return ClusterMiner(job).count()
+        return cast(ClusterRows, baskets.rows).count(job.query, self.run)
+
+    def _job(self, baskets: Baskets) -> Job:
+        return Job(baskets, replace(self.options, memory=None), self.run)
 
     def answer(self, baskets: Baskets) -> Answer:
-        if isinstance(self.request, RuleRequest):
-            miner = ClusterMiner(Job(baskets, self.run), self.request, self.options)
+        job = self._job(baskets)
+        if self.options.verb == "rules":
+            miner = ClusterMiner(job)
             dress = miner.dresser()
             return Answer(miner.blocks(), dress(miner.nothing()), dress, miner.sorter())
-        request, rows = self.request, cast(ClusterRows, baskets.rows)
-        query = request.query(baskets.context)
-        options = {name: own for name, own in self.options.items() if name != "progress"}
-        origin = Origin(baskets.context, request.verb, options, request.notes, baskets.paths)
-        wanted = {name: bool(options.get(name)) for name in ("item_values", "basket_value")}
+        rows, query, origin = cast(ClusterRows, baskets.rows), job.query, job.origin()
+        wanted = {name: getattr(self.options, name) for name in ("item_values", "basket_value")}
 
         def measured(block: Itemsets, part: Database, run: Run) -> Itemsets:
             result = replace(block, origin=origin).with_measures(part, run, **wanted)

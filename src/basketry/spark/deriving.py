@@ -12,16 +12,16 @@ from basketry.association.criteria import Criteria
 from basketry.association.derive import Derivation, roomy, too_many_rules
 from basketry.association.gather import Gatherer, too_many_itemsets
 from basketry.association.measures import sort_key
-from basketry.association.result import Rules
-from basketry.association.verb import BOUND_BY_COUNT, Miner
 from basketry.engine.arrays import Database, Flags, Found, Ints, Sets
 from basketry.engine.measure import item_totals, measure
-from basketry.engine.order import ranking
 from basketry.engine.query import Query, Run
+from basketry.engine.ranking.comparison import ranking
 from basketry.errors import TooManyResults
-from basketry.itemsets import Itemsets
-from basketry.scale.bags import REPORT, Bag, Keyed
-from basketry.scale.cluster import Blocks, ClusterRows, Extras, best_first, in_task, reported
+from basketry.mining.rules import BOUND_BY_COUNT, Miner
+from basketry.model.itemsets import Itemsets
+from basketry.model.rules import Rules
+from basketry.spark.bags import REPORT, Bag, Keyed
+from basketry.spark.cluster import Blocks, ClusterRows, Extras, best_first, in_task, reported
 
 # A piece of the table of itemsets, and which of its rows are the group's own.
 Piece = tuple[Found, Flags]
@@ -90,8 +90,8 @@ class ClusterMiner(Miner):
         return min(n_rules, top or n_rules)
 
     def dresser(self) -> Callable[[FoundRules], Rules]:
-        origin = replace(self._origin, options={**self._options, "progress": None})
-        return partial(Rules, origin=origin, measures=self._request.measures, worth=self._worth)
+        origin = self._origin
+        return partial(Rules, origin=origin, measures=self.measures, worth=self._worth)
 
     def sorter(self) -> Callable[[Sequence[Rules]], Rules]:
         return partial(_best_first, by=self.criteria.by)
@@ -116,7 +116,7 @@ class ClusterMiner(Miner):
         """Whether every frequent itemset is needed. If not, the driver chooses the few that are."""
         query = self.criteria.query
         is_bound = query.top and self.criteria.by in BOUND_BY_COUNT
-        return self._request.has_threshold and not (query.by_value or query.containing or is_bound)
+        return self._options.has_threshold and not (query.by_value or query.containing or is_bound)
 
     def _derive(self, task: Callable[[Derivation], Keyed], with_values: bool) -> Bag:
         criteria, n_baskets, run, worth = self.criteria, len(self._baskets), self.run, self._worth

@@ -4,7 +4,7 @@ import os
 import shutil
 import sys
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -13,8 +13,8 @@ from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 
 from basketry.errors import BasketryError
-from basketry.machine import free_memory
-from basketry.reading.options import Settings
+from basketry.options.table import Options
+from basketry.support.machine import free_memory
 
 _LOOPBACK = "127.0.0.1"
 _MOST_MEGABYTES = 8000
@@ -60,13 +60,10 @@ def is_for_spark(source: str) -> bool:
     return "://" in source or os.path.isdir(source)
 
 
-def read_with_spark(
-    session: SparkSession, sources: Sequence[str], options: Mapping[str, Any]
-) -> DataFrame:
+def read_with_spark(session: SparkSession, sources: Sequence[str], options: Options) -> DataFrame:
     """CSV with a header where the names say so, and otherwise Parquet."""
     if all(source.rstrip("/").removesuffix(".gz").endswith(".csv") for source in sources):
-        settings = Settings.parse(options)
-        form = {"sep": settings.separator or ",", "encoding": settings.encoding or "utf-8"}
+        form = {"sep": options.separator or ",", "encoding": options.encoding or "utf-8"}
         reader = session.read.options(**form, escape='"', multiLine=True, mode="FAILFAST")
-        return reader.csv(list(sources), header=settings.header is not False)
+        return reader.csv(list(sources), header=options.header is not False)
     return session.read.parquet(*sources)

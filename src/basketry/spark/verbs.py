@@ -7,40 +7,40 @@ from typing import Any, Unpack
 
 from pyspark.sql import DataFrame
 
-from basketry.association.options import RuleOptions
-from basketry.baskets import Baskets
 from basketry.errors import BasketryError
-from basketry.options import ItemsetOptions, ShareOptions
-from basketry.scale.cluster_reading import read_frame
+from basketry.model.baskets import Baskets
+from basketry.options.keywords import ItemsetKeywords, RuleKeywords, ShareKeywords
+from basketry.options.parsing import parse
 from basketry.spark.calls import Call
+from basketry.spark.cluster_reading import read_frame
 
 
-def closed(frame: DataFrame, **options: Unpack[ItemsetOptions]) -> DataFrame:
+def closed(frame: DataFrame, **options: Unpack[ItemsetKeywords]) -> DataFrame:
     """Itemsets to which no item can be added without losing a basket."""
     return _results(frame, "closed", options)
 
 
-def frequent(frame: DataFrame, **options: Unpack[ItemsetOptions]) -> DataFrame:
+def frequent(frame: DataFrame, **options: Unpack[ItemsetKeywords]) -> DataFrame:
     """Every itemset that enough baskets hold."""
     return _results(frame, "frequent", options)
 
 
-def maximal(frame: DataFrame, **options: Unpack[ItemsetOptions]) -> DataFrame:
+def maximal(frame: DataFrame, **options: Unpack[ItemsetKeywords]) -> DataFrame:
     """Frequent itemsets with no frequent superset."""
     return _results(frame, "maximal", options)
 
 
-def generators(frame: DataFrame, **options: Unpack[ItemsetOptions]) -> DataFrame:
+def generators(frame: DataFrame, **options: Unpack[ItemsetKeywords]) -> DataFrame:
     """Frequent itemsets that gain baskets whichever item is taken out."""
     return _results(frame, "generators", options)
 
 
-def share_frequent(frame: DataFrame, **options: Unpack[ShareOptions]) -> DataFrame:
+def share_frequent(frame: DataFrame, **options: Unpack[ShareKeywords]) -> DataFrame:
     """Itemsets that carry at least a given share of the total value."""
     return _results(frame, "share", options)
 
 
-def rules(frame: DataFrame, **options: Unpack[RuleOptions]) -> DataFrame:
+def rules(frame: DataFrame, **options: Unpack[RuleKeywords]) -> DataFrame:
     """Rules `antecedent => consequent`."""
     return _results(frame, "rules", options)
 
@@ -66,8 +66,8 @@ def _results(frame: DataFrame, verb: str, options: Any) -> DataFrame:
 def _read(frame: Any, verb: str, options: Any, stack: ExitStack) -> tuple[Call, Baskets]:
     if not isinstance(frame, DataFrame):
         raise BasketryError(f"basketry.spark takes a Spark DataFrame, not {type(frame).__name__}.")
-    call = Call.parse(verb, options)
-    baskets = read_frame(frame, options, call.budget, stack)
+    call = Call.of(parse(verb, options))
+    baskets = read_frame(frame, call.options, call.budget, stack)
     _log(baskets.notes)
     return call, baskets
 

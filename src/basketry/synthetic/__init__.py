@@ -6,9 +6,11 @@ from typing import Any, overload
 
 import polars as pl
 
-from basketry.baskets import Baskets
 from basketry.errors import BasketryError
-from basketry.forks import fork_safe
+from basketry.model.baskets import Baskets
+from basketry.options.parsing import parse as parse_options
+from basketry.reading import read_baskets
+from basketry.support.forks import fork_safe
 from basketry.synthetic.output import Written, write_lines
 from basketry.synthetic.quest import quest_lines
 from basketry.synthetic.shop import shop_lines
@@ -55,6 +57,4 @@ def generate(spec: str, *, seed: int = 0, output: Location | None = None) -> Bas
 
 
 def _read(lines: pl.DataFrame, **columns: Any) -> Baskets:
-    from basketry.reading import read
-
-    return read(lines, **columns)
+    return read_baskets(lines, parse_options("read", columns))

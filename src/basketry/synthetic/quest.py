@@ -13,7 +13,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from basketry.engine.arrays import Flags, Ids, Ints, offsets_of
-from basketry.jit import allocating_kernel, routine
+from basketry.engine.native.jit import allocating_kernel, routine
 from basketry.synthetic.spec import Quest
 
 Floats = NDArray[np.float64]

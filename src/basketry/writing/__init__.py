@@ -8,9 +8,9 @@ from typing import BinaryIO, cast
 import polars as pl
 
 from basketry.errors import BasketryError
+from basketry.model.table import Table, batches
 from basketry.writing import text
 from basketry.writing.files import Location, replacing
-from basketry.writing.table import Table, batches
 
 __all__ = ["format_of", "replacing", "write_frames", "write_tables"]
 

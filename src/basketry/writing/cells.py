@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from basketry.engine.arrays import Ids, Ints, Rows, Sets, frozen, offsets_of
-from basketry.jit import kernel
-from basketry.writing.table import NameLists, lists
+from basketry.engine.native.jit import kernel
+from basketry.model.table import NameLists, lists
 
 _CODES = {chr(code): f"\\x{code:02x}" for code in (*range(0x20), *range(0x7F, 0xA0))}
 _ESCAPES = {"\\": "\\\\", "|": "\\|", **_CODES}

@@ -8,8 +8,8 @@ from typing import Any, BinaryIO
 import polars as pl
 
 from basketry.errors import BasketryError, optional
+from basketry.model.table import NameLists, Table, height
 from basketry.writing.cells import list_cells
-from basketry.writing.table import NameLists, Table, height
 
 MAX_ROWS = 1_048_575
 _MAX_CHARACTERS = 32_767

@@ -10,7 +10,7 @@ from typing import BinaryIO
 import polars as pl
 from polars.io.plugins import register_io_source
 
-from basketry.writing.table import Table, to_frame
+from basketry.model.table import Table, to_frame
 
 
 def write_parquet(

@@ -7,10 +7,10 @@ from typing import Any, BinaryIO
 import numpy as np
 import polars as pl
 
-from basketry.engine.workers import ahead
+from basketry.engine.threads import ahead
 from basketry.errors import BasketryError
+from basketry.model.table import NameLists, Table, flattened, to_frame
 from basketry.writing.cells import guarded, joined, like_formulas, lines, list_cells
-from basketry.writing.table import NameLists, Table, to_frame
 
 _SPMF_TAGS = {"count": "#SUP:", "value": "#UTIL:", "confidence": "#CONF:", "lift": "#LIFT:"}
 _OTHER_FORMATS = "Write CSV, JSON Lines or Parquet instead."
@@ -99,7 +99,7 @@ def _numbered(
 
 def _refuse_names(column: NameLists | pl.Series, pattern: str, format: str) -> None:
     if isinstance(column, pl.Series):
-        names = _as_text(column.explode(empty_as_null=False))
+        names = _as_text(flattened(column))
     elif (names := _as_text(column.names)).str.contains(pattern).any():
         names = names.gather(_used(column))
     if len(unfit := names.filter(names.str.contains(pattern))):

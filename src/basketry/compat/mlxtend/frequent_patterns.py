@@ -22,7 +22,7 @@ from basketry.engine.arrays import Found, Rows
 from basketry.engine.measure import measure
 from basketry.engine.query import DEFAULT_MAX_RESULTS, Kind, Query, Run
 from basketry.errors import TooManyResults
-from basketry.exact import fraction
+from basketry.support.exact import fraction
 
 __all__ = ["apriori", "association_rules", "fpgrowth", "fpmax", "hmine"]
 

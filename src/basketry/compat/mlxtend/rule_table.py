@@ -15,11 +15,11 @@ from basketry.association.derive import Derivation
 from basketry.association.measures import Cells, from_counts
 from basketry.compat.mlxtend.frames import frozensets, pandas, present_and_known, rows_of_flags
 from basketry.engine.arrays import Found, Ints, Sets
+from basketry.engine.expansion import subsets
 from basketry.engine.index import index_of, positions
 from basketry.engine.measure import measure
 from basketry.engine.query import Query, Run
 from basketry.errors import TooManyResults
-from basketry.expansion import subsets
 
 METRICS = (
     "antecedent support",

@@ -1,0 +1,1 @@
+"""A category manager's questions, answered from counts and rules."""

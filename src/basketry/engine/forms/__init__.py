@@ -1,0 +1,1 @@
+"""The four forms that a conditional database can take."""

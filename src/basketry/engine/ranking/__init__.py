@@ -1,0 +1,1 @@
+"""The order of results, and the best of them."""

@@ -1,0 +1,85 @@
+"""The order of results: by count or value, then by size, then by item ids."""
+
+import numpy as np
+
+from basketry.engine.arrays import Found, Ids, Ints, Sets, frozen
+from basketry.engine.native.jit import kernel
+
+_KEY_BITS = 63
+
+
+def scores(found: Found, *, losses: bool = False) -> Ints:
+    """What ranks each result: the higher, the better."""
+    if found.values is None:
+        return found.counts
+    return -found.values if losses else found.values
+
+
+def ranking(sets: Sets, scores: Ints) -> Ints:
+    """Positions from the highest score down; ties go to the smaller set, then the lower ids.
+
+    NumPy sorts plain words far faster than anything else. So each round gives every row that is
+    still tied one word, made of its group of ties and as many more of its items as fit.
+    """
+    order = np.arange(len(sets))
+    if len(sets) < 2:
+        return order
+    sizes, offsets, items = sets.sizes, frozen(sets.offsets), frozen(sets.items)
+    longest, item_bits = int(sizes.max()), max(1, int(items.max(initial=0)).bit_length())
+    keys = _from_best(scores, _KEY_BITS - longest.bit_length()) << longest.bit_length() | sizes
+    places, compared = order.copy(), 0
+    while len(places) and compared < longest:
+        rows = order[places]
+        spare, row_bits = _KEY_BITS - int(keys.max()).bit_length(), len(rows).bit_length()
+        # Where the row's number fits in the word too, a plain sort does the work of an argsort.
+        packed = spare >= row_bits + item_bits
+        more = min((spare - packed * row_bits) // item_bits, longest - compared)
+        _append_items(keys, rows, offsets, items, compared, more, item_bits)
+        if packed:
+            keys <<= row_bits
+            keys |= np.arange(len(rows))
+            keys.sort()
+            by_key = keys & ((1 << row_bits) - 1)
+            keys >>= row_bits
+        else:
+            by_key = keys.argsort(kind="stable")
+            keys = keys[by_key]
+        order[places] = rows[by_key]
+        compared += more
+        n_tied = _keep_ties(keys, places)
+        keys, places = keys[:n_tied], places[:n_tied]
+    return order
+
+
+def _from_best(scores: Ints, bits: int) -> Ints:
+    """Numbers from 0 for the best score, that fit in so many bits."""
+    if (int(scores.max()) - int(scores.min())).bit_length() <= bits:
+        return scores.max() - scores
+    return np.unique(-scores, return_inverse=True)[1]
+
+
+@kernel
+def _append_items(
+    keys: Ints, rows: Ints, offsets: Ints, items: Ids, skip: int, n: int, bits: int
+) -> None:
+    for at in range(len(keys)):
+        row = np.uint64(rows[at])
+        start, key = offsets[row] + skip, keys[at]
+        held = max(0, min(n, offsets[row + np.uint64(1)] - start))
+        for entry in range(start, start + held):
+            key = key << bits | items[np.uint64(entry)]
+        keys[at] = key << (bits * (n - held))
+
+
+@kernel
+def _keep_ties(keys: Ints, places: Ints) -> int:
+    """Move the sorted keys that have an equal to the front, numbered by group."""
+    kept, group, previous = 0, -1, -1
+    for at in range(len(keys)):
+        key = keys[at]
+        tied_below, tied_above = key == previous, at + 1 < len(keys) and keys[at + 1] == key
+        group += tied_above and not tied_below
+        keys[kept], places[kept] = group, places[at]
+        kept += tied_below or tied_above
+        previous = key
+    return kept

@@ -1,0 +1,1 @@
+"""From a source and checked options to itemsets and rules."""

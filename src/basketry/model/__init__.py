@@ -1,0 +1,1 @@
+"""The nouns: baskets, itemsets and rules, and what their ids and units stand for."""

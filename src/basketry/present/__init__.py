@@ -1,0 +1,1 @@
+"""Results for people: in a terminal, a notebook or a page."""

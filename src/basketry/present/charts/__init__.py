@@ -1,0 +1,56 @@
+"""The charts of the report, and `.plot()`, which stacks them in one Plotly figure."""
+
+from typing import Any
+
+from basketry.errors import optional
+from basketry.model.baskets import Baskets
+from basketry.model.itemsets import Itemsets
+from basketry.model.rules import Rules
+from basketry.present.charts.bars import basket_size_chart, item_chart, itemset_chart
+from basketry.present.charts.network import network_chart
+from basketry.present.charts.scatter import scatter_chart
+from basketry.present.charts.style import BASE_LAYOUT, Chart
+
+# A browser draws more points than this slowly.
+_MOST_POINTS = 5000
+_GAP_PIXELS = 110
+
+
+def plot(shown: Any) -> Any:
+    """A Plotly figure of `Baskets`, `Itemsets` or `Rules`."""
+    subplots = optional("plotly.subplots", extra="report")
+    charts = _charts(shown)
+    heights = [chart.height for chart in charts]
+    height = sum(heights) + _GAP_PIXELS * len(charts)
+    figure = subplots.make_subplots(
+        rows=len(charts),
+        row_heights=heights,
+        vertical_spacing=_GAP_PIXELS / height,
+        subplot_titles=[chart.title for chart in charts],
+    )
+    for row, chart in enumerate(charts, 1):
+        figure.add_traces(chart.traces, rows=row, cols=1)
+        figure.update_xaxes(chart.xaxis, row=row)
+        figure.update_yaxes(chart.yaxis, row=row)
+        low, high = figure.get_subplot(row, 1).yaxis.domain
+        figure.update_traces(
+            {"marker": {"colorbar": {"y": (low + high) / 2, "len": high - low}}},
+            lambda trace: bool(trace.marker.showscale),
+            row=row,
+        )
+    return figure.update_layout(BASE_LAYOUT, height=height, margin={"t": 50})
+
+
+def basket_charts(baskets: Baskets, currency: str = "") -> dict[str, Chart]:
+    """The best items by count and, where there are values, by value; and the baskets' sizes."""
+    measures = ("count", "value") if baskets.context.has_values else ("count",)
+    charts = {by: item_chart(baskets, by, currency) for by in measures}
+    return charts | {"sizes": basket_size_chart(baskets)}
+
+
+def _charts(shown: Baskets | Itemsets | Rules) -> list[Chart]:
+    if isinstance(shown, Baskets):
+        return list(basket_charts(shown).values())
+    if isinstance(shown, Itemsets):
+        return [itemset_chart(shown)]
+    return [scatter_chart(shown.head(_MOST_POINTS), of=len(shown)), network_chart(shown)]

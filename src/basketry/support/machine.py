@@ -1,0 +1,40 @@
+"""What this process can have: memory and cores."""
+
+import os
+import re
+from pathlib import Path
+
+# So many results take about a gigabyte.
+DEFAULT_MAX_RESULTS = 10_000_000
+_STATUS = "/proc/self/status"
+# Each of Linux's limits on a process, which psutil's figure leaves out, and what counts toward it.
+_LIMITS = (
+    ("/sys/fs/cgroup/memory.max", "", "RssAnon:"),
+    ("/sys/fs/cgroup/memory/memory.limit_in_bytes", "", "RssAnon:"),
+    ("/proc/self/limits", "Max address space", "VmSize:"),
+    ("/proc/self/limits", "Max data size", "VmData:"),
+)
+
+
+def available_threads() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def free_memory() -> int:
+    """The least of what the machine has free and what its container and `ulimit` leave."""
+    import psutil
+
+    available = psutil.virtual_memory().available
+    for path, label, used in _LIMITS:
+        if (limit := _number(path, label)) is not None:
+            available = min(available, limit - (_number(_STATUS, used) or 0))
+    return max(available, 0)
+
+
+def _number(path: str, label: str) -> int | None:
+    """The bytes after a label in one of Linux's status files. "Unlimited" is None too."""
+    text = Path(path).read_text(errors="replace") if os.access(path, os.R_OK) else ""
+    found = re.search(rf"^{label}\s*(\d+)( kB)?", text, re.MULTILINE)
+    return None if found is None else int(found[1]) * (1024 if found[2] else 1)

@@ -1,0 +1,1 @@
+"""The public verbs. Each checks its options, opens a job and hands it on."""
