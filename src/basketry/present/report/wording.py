@@ -8,10 +8,10 @@ from fractions import Fraction
 from typing import Any
 
 from basketry.engine.measure import item_totals
-from basketry.mining.request import as_items
 from basketry.model.baskets import Baskets
 from basketry.model.catalog import Context
 from basketry.model.result import Result
+from basketry.options.checks import several
 from basketry.options.table import Options
 from basketry.present.charts.style import item_names
 from basketry.present.report.findings import (
@@ -249,7 +249,7 @@ def _percent(part: Fraction | float) -> str:
 def _given(options: Mapping[str, Any]) -> dict[str, Any]:
     """The options that shape a result, with any collection as a list."""
     return {
-        name: own if (items := as_items(own, name)) and items[0] is own else list(items)
+        name: own if (items := several(own)) and items[0] is own else list(items)
         for name, own in options.items()
         if own is not None and name not in _NO_EFFECT_ON_PAGE
         if own is not False or name == "header"
