@@ -12,8 +12,11 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import basketry as bk
-from basketry.mining.itemsets import stream
-from basketry.writing import cells, excel, replacing, table, write_frames
+from basketry.mining.itemsets import stream_itemsets
+from basketry.mining.job import open_job
+from basketry.model import table
+from basketry.options.parsing import parse
+from basketry.writing import cells, excel, replacing, write_frames
 from basketry.writing.saving import save
 
 LOADABLE = ["parquet", "csv", "jsonl", "csv.gz", "jsonl.gz"]
@@ -96,7 +99,8 @@ def test_parquet_keeps_values_that_no_float_can_hold(tmp_path):
 
 @pytest.mark.parametrize("extension", ["parquet", "csv"])
 def test_a_stream_gives_the_same_set(tmp_path, extension, batching):
-    save(stream(odd_orders(), "closed", min_count=1), path := tmp_path / f"stream.{extension}")
+    with open_job(odd_orders(), parse("closed", {"min_count": 1})) as job:
+        save(stream_itemsets(job), path := tmp_path / f"stream.{extension}")
     assert set(bk.load(path)) == set(bk.closed(odd_orders(), min_count=1))
     if extension == "parquet":
         assert bk.load(path).count_of("007") == odd_orders().count("007")

@@ -1,5 +1,7 @@
 """The errors that users can act on, and the imports that may raise one."""
 
+import errno
+import sys
 from importlib import import_module
 from types import ModuleType
 
@@ -24,6 +26,13 @@ class TooManyResults(BasketryError):
 
 class OutOfTime(BasketryError):
     """A search passed the deadline that its caller set."""
+
+
+def is_closed_pipe(error: Exception) -> bool:
+    """Whether the reader of a pipe has gone. Windows calls that an invalid argument."""
+    if isinstance(error, OSError) and sys.platform == "win32" and error.filename is None:
+        return error.errno in (errno.EPIPE, errno.EINVAL)
+    return isinstance(error, BrokenPipeError)
 
 
 def optional(module: str, *, extra: str) -> ModuleType:

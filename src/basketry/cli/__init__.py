@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from basketry.cli.parsing import parse_command, reworded
-from basketry.errors import BasketryError
+from basketry.errors import BasketryError, is_closed_pipe
 from basketry.support.spelling import fitted, printable
 
 _BAD_INPUT = 2
@@ -38,7 +38,10 @@ def _prepare_process() -> None:
     # Nothing here multiplies matrices, so the threads for it would only slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Ending by an exception removes unfinished files.
-    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    for name in "SIGTERM", "SIGHUP", "SIGQUIT":
+        # Windows lacks some, and nohup ignores one.
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
+            signal.signal(getattr(signal, name), lambda number, frame: sys.exit(128 + number))
     sys.unraisablehook = _repeat_interrupt
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
 
@@ -62,11 +65,11 @@ def _status(arguments: list[str], *, own_process: bool = False) -> int:
         run(sources, options)
     except SystemExit as stop:
         return int(stop.code or 0)
-    except BrokenPipeError:
-        return 0
     except KeyboardInterrupt:
         return _INTERRUPTED
     except (BasketryError, OSError) as error:
+        if is_closed_pipe(error):
+            return 0
         return _fail(reworded(str(error), arguments[0] if arguments else ""))
     except MemoryError:
         return _fail("Out of memory. Try --memory, --unsorted or a higher threshold.")

@@ -13,7 +13,7 @@ from basketry.reading import read_baskets
 from basketry.reading.sources import Source
 from basketry.scale.budget import Budget
 from basketry.scale.opening import read_within
-from basketry.support.progress import progress_bar
+from basketry.support.progress import watching
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,5 @@ def open_job(source: Source, options: Options, *, on_disk: bool = False) -> Iter
             baskets = read_within(source, options, stack)
         else:
             baskets = read_baskets(source, options)
-        progress = stack.enter_context(progress_bar()) if options.progress is True else None
-        if callable(options.progress):
-            progress = options.progress
+        progress = stack.enter_context(watching(options.progress))
         yield Job(baskets, options, Run(options.threads, options.max_results, progress))

@@ -86,21 +86,17 @@ class Baskets:
         positions = holders(self.rows, self._ids_of(items))
         return pl.DataFrame({"basket": positions + 1}) if self.ids is None else self.ids[positions]
 
-    @fork_safe
     def summary(self, *, seconds: float | None = None, threads: int | None = None) -> Any:
         """What was read, what distorts it, and the thresholds that `seconds` (5) allow to try."""
         return late("summarise")(self, parse("inspect", {"seconds": seconds, "threads": threads}))
 
-    @fork_safe
     def plot(self) -> Any:
         """The report's charts of these baskets."""
         return late("plot")(self)
 
-    @fork_safe
     def __repr__(self) -> str:
         return late("baskets_view")(self).text()
 
-    @fork_safe
     def _repr_html_(self) -> str:
         return late("baskets_view")(self).html()
 

@@ -7,6 +7,8 @@ nouns. Such a method names its function here, and it is imported when it is firs
 from importlib import import_module
 from typing import Any
 
+from basketry.support.forks import fork_safe
+
 _HOMES = {
     "baskets_view": "present.terminal",
     "result_view": "present.terminal",
@@ -19,4 +21,6 @@ _HOMES = {
 
 
 def late(name: str) -> Any:
-    return getattr(import_module(f"basketry.{_HOMES[name]}"), name)
+    function = getattr(import_module(f"basketry.{_HOMES[name]}"), name)
+    # One basket's offers need no Polars thread, and `Rules.recommend` looks after the others.
+    return function if name == "recommend" else fork_safe(function)

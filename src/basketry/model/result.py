@@ -75,7 +75,6 @@ class Result(ABC):
         optional("pyarrow", extra="pandas")
         return self.to_polars().to_pandas()
 
-    @fork_safe
     def write(self, path: str | PathLike[str], *, format: str | None = None) -> None:
         """Write a file in the format that its extension names, unless `format` names another."""
         late("save")(self, path, format=format)
@@ -111,7 +110,6 @@ class Result(ABC):
         """The first rows."""
         return self[:n]
 
-    @fork_safe
     def plot(self) -> Any:
         """The report's charts of this result."""
         return late("plot")(self)
@@ -142,11 +140,9 @@ class Result(ABC):
             ]
             yield from map(row, *cells)
 
-    @fork_safe
     def __repr__(self) -> str:
         return late("result_view")(self).text()
 
-    @fork_safe
     def _repr_html_(self) -> str:
         return late("result_view")(self).html()
 

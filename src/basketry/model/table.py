@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import cast
 
 import numpy as np
 import polars as pl
@@ -68,10 +67,13 @@ def name_lists(sets: Sets, names: pl.Series) -> pl.Series:
 
 
 def flattened(column: pl.Series) -> pl.Series:
-    """The members of a list column. Releases of Polars differ on what an empty list gives."""
+    """A column's members if it holds lists, and otherwise its cells."""
+    if not isinstance(column.dtype, pl.List):
+        return column
+    # Releases of Polars differ on what an empty list gives.
     is_filled = column.list.len() > 0
     if not is_filled.any():
-        return pl.Series(column.name, dtype=cast(pl.List, column.dtype).inner)
+        return pl.Series(column.name, dtype=column.dtype.inner)
     return (column if is_filled.all(ignore_nulls=False) else column.filter(is_filled)).explode()
 
 

@@ -5,14 +5,32 @@ import textwrap
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from basketry.options.choices import ITEMSET_VERBS
 from basketry.options.keywords import KEYWORDS, options_of
 from basketry.options.table import GROUPS, Option
+from basketry.support.forks import fork_safe
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+def _is_read(source: object = None, *others: object) -> bool:
+    return getattr(type(source), "is_read", False)
+
+
+def _is_one_basket(rules: object, basket: object = None) -> bool:
+    return isinstance(basket, list | tuple | set) and all(isinstance(i, str | int) for i in basket)
+
+
+# The calls that work on arrays alone.
+_WITHOUT_POLARS: dict[str, Callable[..., bool]] = {
+    **dict.fromkeys((*ITEMSET_VERBS, "rules", "count", "read"), _is_read),
+    "recommend": _is_one_basket,
+}
+
+
 def takes_options_of(verb: str) -> Callable[[Function], Function]:
-    """Spell out the `**keywords` of a function, which are those of a command's name."""
+    """Spell out the `**keywords` of a function, which are those of a command's name, and let
+    it work in a forked process."""
 
     def document(function: Function) -> Function:
         options, signature = options_of(verb), inspect.signature(function)
@@ -28,7 +46,7 @@ def takes_options_of(verb: str) -> Callable[[Function], Function]:
         ]
         function.__dict__["__signature__"] = signature.replace(parameters=[*own, *keywords])
         function.__doc__ = "\n\n".join([inspect.getdoc(function) or "", *_sections(options)])
-        return function
+        return fork_safe(function, _WITHOUT_POLARS.get(verb))
 
     return document
 

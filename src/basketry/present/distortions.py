@@ -1,5 +1,6 @@
 """What in the baskets would mislead an analysis, and the options that leave it out."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -21,6 +22,8 @@ _FEE = (
     r"(sur)?charges?|commission|discount|tax|vat|bad debt)\W*$|^(manual|samples)$"
 )
 _MOST_FEES = 20
+_PROFIT = re.compile(r"(?i)profit|margin|gewinn|earning|contribution")
+_PART_SOLD_AT_A_LOSS = 0.25
 
 
 class Distortion(NamedTuple):
@@ -32,7 +35,9 @@ class Distortion(NamedTuple):
 
 def find_distortions(baskets: Baskets, sizes: Ints) -> list[Distortion]:
     """`sizes` are those of `basket_sizes`."""
-    return [*_giants(baskets, sizes), *_fees(baskets), *_worthless(baskets), *_refunds(baskets)]
+    found = [*_giants(baskets, sizes), *_fees(baskets)]
+    # Lines that gain nothing or lose are a part of a profit, and must stay.
+    return found if _is_profit(baskets) else [*found, *_worthless(baskets), *_refunds(baskets)]
 
 
 def basket_sizes(baskets: Baskets) -> Ints:
@@ -103,6 +108,23 @@ def _fees(baskets: Baskets) -> Iterator[Distortion]:
             f"By their names, these are fees and not goods: {listed}.",
             {"exclude": catalog.items[fees].to_list()},
         )
+
+
+def _is_profit(baskets: Baskets) -> bool:
+    """Whether the values are gains and losses, by their column's name or by how they mix.
+
+    A refund is a basket of its own, but an item that is sold at a loss stands beside others.
+    """
+    if "value" not in baskets.options or _PROFIT.search(str(baskets.options["value"])):
+        return "value" in baskets.options
+    losing, mixed = np.zeros((2, baskets.rows.n_items), np.bool_)
+    for rows in baskets.rows.chunks():
+        if rows.values is not None:
+            gains = basket_totals(replace(rows, values=rows.values > 0)) > 0
+            beside_gains = np.repeat(gains, np.diff(rows.offsets[: rows.n_baskets + 1]))
+            items, is_loss = rows.items[: len(beside_gains)], rows.values[: len(beside_gains)] < 0
+            losing[items[is_loss]] = mixed[items[is_loss & beside_gains]] = True
+    return bool(mixed.sum() > max(1, losing.sum() * _PART_SOLD_AT_A_LOSS))
 
 
 def _worthless(baskets: Baskets) -> Iterator[Distortion]:

@@ -25,31 +25,19 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_note_fork)
 
 
-def fork_safe(function: Function) -> Function:
-    """For a function or method that pickle can find by name."""
-    return _guarded(function, lambda arguments: True)
+def fork_safe(function: Function, unless: Callable[..., bool] | None = None) -> Function:
+    """`unless` takes the positional arguments, and tells a call that needs no Polars thread."""
 
-
-def fork_safe_verb(function: Function) -> Function:
-    """For a function of a source. Mining baskets that are already read needs no Polars thread."""
-
-    def must_read(arguments: Any) -> bool:
-        return not (arguments and getattr(type(arguments[0]), "is_read", False))
-
-    return _guarded(function, must_read)
-
-
-def _guarded(function: Function, needs_threads: Callable[[Any], bool]) -> Function:
     @wraps(function)
     def call(*arguments: Any, **options: Any) -> Any:
-        if not (_lost_threads and needs_threads(arguments)):
-            return function(*arguments, **options)
-        return _elsewhere(call, arguments, options)
+        if _lost_threads and not (unless and unless(*arguments)):
+            return _elsewhere(f"{function.__module__}:{function.__qualname__}", arguments, options)
+        return function(*arguments, **options)
 
     return cast(Function, call)
 
 
-def _elsewhere(function: Callable[..., Any], arguments: Any, options: dict[str, Any]) -> Any:
+def _elsewhere(name: str, arguments: Any, options: dict[str, Any]) -> Any:
     import pickle
     import subprocess
     import tempfile
@@ -60,7 +48,7 @@ def _elsewhere(function: Callable[..., Any], arguments: Any, options: dict[str, 
     with tempfile.TemporaryDirectory() as folder:
         path = os.path.join(folder, "call")
         with open(path, "wb") as file:
-            file.write(dumps((function, arguments, options)))
+            file.write(dumps((name, arguments, options)))
         script = f"import sys; sys.path[:] = {sys.path!r}; from {__name__} import _serve; _serve()"
         subprocess.run([sys.executable, "-c", script, path], check=True)
         with open(path, "rb") as file:
@@ -80,13 +68,14 @@ def _movable(argument: Any) -> Any:
 
 def _serve() -> None:
     import pickle
+    import pkgutil
 
     from numba.cloudpickle import dumps
 
     with open(sys.argv[1], "rb") as file:
-        function, arguments, options = pickle.load(file)
+        name, arguments, options = pickle.load(file)
     try:
-        outcome = function(*arguments, **options)
+        outcome = pkgutil.resolve_name(name)(*arguments, **options)
     except Exception as error:
         outcome = error
     with open(sys.argv[1], "wb") as file:

@@ -1,4 +1,4 @@
-"""Signs of life on standard error: a progress bar, and a line for the first run."""
+"""Signs of life on standard error: a progress bar, and lines for long searches and first runs."""
 
 import sys
 import time
@@ -8,13 +8,56 @@ from threading import Lock
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from rich.progress import Progress
+    from rich.progress import Progress as Bar
 
 _QUIET_SECONDS = 0.5
+_LONG_SECONDS = 5
+
+Progress = Callable[[float, int], None]
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[float, int], None]]:
+def watching(progress: bool | Progress | None) -> Iterator[Progress | None]:
+    """The `Run.progress` that the option of that name asks for."""
+    if progress is None:
+        yield _long_search_notice()
+    elif progress is True:
+        notice = _long_search_notice()
+        with progress_bar() as advance:
+
+            def both(done: float, results: int) -> None:
+                advance(done, results)
+                notice(done, results)
+
+            yield both
+    else:
+        yield progress or None
+
+
+def _long_search_notice() -> Progress:
+    """Say what to try once a search proves long, and again each time that it has doubled."""
+    started, wait, saying = None, _LONG_SECONDS, Lock()
+
+    def notice(done: float, results: int) -> None:
+        nonlocal started, wait
+        with saying:
+            # The clock starts with the first news, so that compiling is no part of it.
+            started = started or time.monotonic()
+            if (seconds := time.monotonic() - started) >= wait:
+                wait = 2 * seconds
+                print(
+                    f"Still searching after {seconds:.0f} seconds, with {results:,} found so far. "
+                    "For a quicker answer, stop with Ctrl-C and raise the threshold, or ask for "
+                    "closed itemsets, the top few or a largest size.",
+                    file=sys.stderr,
+                    flush=True,
+                )
+
+    return notice
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
     """Give a `Run.progress` whose bar appears only once the work proves long."""
     started = time.monotonic()
     bar, starting = None, Lock()
@@ -32,7 +75,7 @@ def progress_bar() -> Iterator[Callable[[float, int], None]]:
         yield advance
 
 
-def _new_bar() -> "Progress":
+def _new_bar() -> "Bar":
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
 

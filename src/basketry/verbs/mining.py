@@ -22,7 +22,6 @@ from basketry.options.parsing import parse
 from basketry.options.signatures import takes_options_of
 from basketry.reading import read_baskets
 from basketry.reading.sources import Source
-from basketry.support.forks import fork_safe_verb
 
 __all__ = [
     "closed",
@@ -36,7 +35,6 @@ __all__ = [
 ]
 
 
-@fork_safe_verb
 @takes_options_of("read")
 def read(source: Source, **keywords: Unpack[ReadKeywords]) -> Baskets:
     """Read baskets from files, a data frame, a matrix or an iterable of baskets.
@@ -51,7 +49,6 @@ def read(source: Source, **keywords: Unpack[ReadKeywords]) -> Baskets:
     return read_baskets(source, parse("read", keywords))
 
 
-@fork_safe_verb
 @takes_options_of("closed")
 def closed(source: Source, **keywords: Unpack[ItemsetKeywords]) -> Itemsets:
     """Itemsets to which no item can be added without losing a basket.
@@ -65,7 +62,6 @@ def closed(source: Source, **keywords: Unpack[ItemsetKeywords]) -> Itemsets:
     return _itemsets("closed", source, keywords)
 
 
-@fork_safe_verb
 @takes_options_of("frequent")
 def frequent(source: Source, **keywords: Unpack[ItemsetKeywords]) -> Itemsets:
     """Every itemset that enough baskets hold.
@@ -76,7 +72,6 @@ def frequent(source: Source, **keywords: Unpack[ItemsetKeywords]) -> Itemsets:
     return _itemsets("frequent", source, keywords)
 
 
-@fork_safe_verb
 @takes_options_of("maximal")
 def maximal(source: Source, **keywords: Unpack[ItemsetKeywords]) -> Itemsets:
     """The longest itemsets that enough baskets hold: no larger one passes the threshold.
@@ -87,7 +82,6 @@ def maximal(source: Source, **keywords: Unpack[ItemsetKeywords]) -> Itemsets:
     return _itemsets("maximal", source, keywords)
 
 
-@fork_safe_verb
 @takes_options_of("generators")
 def generators(source: Source, **keywords: Unpack[ItemsetKeywords]) -> Itemsets:
     """Frequent itemsets that gain baskets whichever item is taken out.
@@ -98,7 +92,6 @@ def generators(source: Source, **keywords: Unpack[ItemsetKeywords]) -> Itemsets:
     return _itemsets("generators", source, keywords)
 
 
-@fork_safe_verb
 @takes_options_of("share")
 def share_frequent(source: Source, **keywords: Unpack[ShareKeywords]) -> Itemsets:
     """Itemsets that carry at least a given share of the total value.
@@ -112,7 +105,6 @@ def share_frequent(source: Source, **keywords: Unpack[ShareKeywords]) -> Itemset
     return _itemsets("share", source, keywords)
 
 
-@fork_safe_verb
 @takes_options_of("rules")
 def rules(source: Source | Itemsets, **keywords: Unpack[RuleKeywords]) -> Rules:
     """Rules such as "who buys these also buys those", the commonest first.
@@ -124,7 +116,6 @@ def rules(source: Source | Itemsets, **keywords: Unpack[RuleKeywords]) -> Rules:
         return mine_rules(job)
 
 
-@fork_safe_verb
 @takes_options_of("count")
 def count(source: Source, kind: str, **keywords: Unpack[CountKeywords]) -> int:
     """The exact number of results that a verb would give, without storing them.

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
+from gzip import GzipFile
 from pathlib import Path
 from typing import BinaryIO, cast
 
@@ -9,8 +10,11 @@ import polars as pl
 
 from basketry.errors import BasketryError
 from basketry.model.table import Table, batches
-from basketry.writing import text
+from basketry.options.table import OPTIONS
+from basketry.writing.excel import write_excel
 from basketry.writing.files import Location, replacing
+from basketry.writing.parquet import write_parquet
+from basketry.writing.text import WRITERS
 
 __all__ = ["format_of", "replacing", "write_frames", "write_tables"]
 
@@ -25,7 +29,6 @@ _EXTENSIONS = {
     ".txt": "spmf",
     ".spmf": "spmf",
 }
-FORMATS = tuple(dict.fromkeys(_EXTENSIONS.values()))
 
 
 def format_of(path: Location, format: str | None = None) -> str:
@@ -39,9 +42,8 @@ def format_of(path: Location, format: str | None = None) -> str:
             f"The name {str(path)!r} shows no format. End it in {', '.join(_EXTENSIONS)}, or give "
             "`format`."
         )
-    if format not in FORMATS:
-        raise BasketryError(f"`format` must be one of {', '.join(FORMATS)}, not {format!r}.")
-    if name.endswith(".gz") and format not in text.WRITERS:
+    OPTIONS["format"].check(format, "format")
+    if name.endswith(".gz") and format not in WRITERS:
         raise BasketryError(f"A {format} file is compressed already. Leave out the .gz.")
     return format
 
@@ -72,17 +74,11 @@ def write_tables(
     with ExitStack() as stack:
         file = stack.enter_context(replacing(path, inputs=inputs))
         if str(path).lower().endswith(".gz"):
-            from gzip import GzipFile
-
             zipped = GzipFile("", "wb", compresslevel=1, fileobj=file, mtime=0)
             file = cast(BinaryIO, stack.enter_context(zipped))
         if format == "parquet":
-            from basketry.writing.parquet import write_parquet
-
             write_parquet(parts, file, metadata)
         elif format == "xlsx":
-            from basketry.writing.excel import write_excel
-
             write_excel(parts, file)
         else:
-            text.WRITERS[format](parts, file)
+            WRITERS[format](parts, file)

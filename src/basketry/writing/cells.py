@@ -18,6 +18,8 @@ _FORMULA_MARK = r"[-=+@\t\r\uFF0D\uFF1D\uFF0B\uFF20]"
 _PLAIN_NUMBER = r"^-\d+(\.\d+)?$"
 # For fewer items than this, Polars is done before the kernel has loaded.
 _KERNEL_ITEMS = 50_000
+# A terminal acts on these. Tabs and line feeds are harmless within a cell's quotes.
+_CONTROLS = {char: code for char, code in _CODES.items() if char not in "\t\n"}
 _NEWLINE = ord("\n")
 
 Spelling = Callable[[pl.Series], pl.Series]
@@ -44,6 +46,13 @@ def guarded(cells: pl.Series) -> pl.Series:
     if not risky.any():
         return cells
     return ("'" + cells).zip_with(risky & ~cells.str.contains(_PLAIN_NUMBER), cells)
+
+
+def text_cells(cells: pl.Series) -> pl.Series:
+    """Text that neither a spreadsheet nor a terminal will act on."""
+    if cells.str.contains_any(list(_CONTROLS)).any():
+        cells = cells.str.replace_many(_CONTROLS)
+    return guarded(cells)
 
 
 def unguarded(cells: pl.Series) -> pl.Series:

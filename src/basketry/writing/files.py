@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from basketry.errors import BasketryError
+from basketry.errors import BasketryError, is_closed_pipe
 
 Location = str | os.PathLike[str]
 
@@ -50,9 +50,9 @@ def replacing(path: Location, *, inputs: Iterable[Location] = ()) -> Iterator[Bi
         else:
             with _successor(Path(os.path.realpath(target))) as file:
                 yield file
-    except BrokenPipeError:
-        raise
     except OSError as error:
+        if is_closed_pipe(error) and not os.path.isfile(target):
+            raise
         raise BasketryError(f"Cannot write {target!r}: {error.strerror or error}.") from error
 
 

@@ -1,5 +1,7 @@
 """Parquet, a batch at a time."""
 
+import errno
+import re
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -25,7 +27,8 @@ def write_parquet(
             _sink(chain(start, frames), start[0].schema, file, metadata)
     except pl.exceptions.ComputeError as error:
         # This is how Polars reports a full disk or a closed pipe under Parquet.
-        raise (BrokenPipeError if "Broken pipe" in str(error) else OSError)(str(error)) from error
+        code = re.search(r"\[Errno (\d+)\]|os error (\d+)", str(error))
+        raise OSError(int(code[1] or code[2]) if code else errno.EIO, str(error)) from error
 
 
 def _sink(

@@ -1,6 +1,7 @@
 """CSV, JSON Lines, and the text formats of the FIMI miners and of SPMF."""
 
 import io
+import re
 from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO
 
@@ -10,23 +11,32 @@ import polars as pl
 from basketry.engine.threads import ahead
 from basketry.errors import BasketryError
 from basketry.model.table import NameLists, Table, flattened, to_frame
-from basketry.writing.cells import guarded, joined, like_formulas, lines, list_cells
+from basketry.writing.cells import guarded, joined, like_formulas, lines, list_cells, text_cells
 
 _SPMF_TAGS = {"count": "#SUP:", "value": "#UTIL:", "confidence": "#CONF:", "lift": "#LIFT:"}
+# JSON need not escape these control characters, but a terminal acts on them.
+_RAW_IN_JSON = re.compile(rb"\x7f|\xc2[\x80-\x9f]")
 _OTHER_FORMATS = "Write CSV, JSON Lines or Parquet instead."
 
 
 def write_csv(tables: Iterator[Table], file: BinaryIO) -> None:
     def text(numbered: tuple[int, Table]) -> memoryview:
         at, table = numbered
-        frame = pl.DataFrame({name: _csv_cells(column) for name, column in table.items()})
+        names = text_cells(pl.Series(list(table), dtype=pl.String))
+        frame = pl.DataFrame(dict(zip(names, map(_csv_cells, table.values()), strict=True)))
         return _text(frame.write_csv, include_header=at == 0)
 
     file.writelines(ahead(text, enumerate(tables)))
 
 
 def write_jsonl(tables: Iterator[Table], file: BinaryIO) -> None:
-    file.writelines(ahead(lambda table: _text(to_frame(table).write_ndjson), tables))
+    def text(table: Table) -> bytes:
+        lines = bytes(_text(to_frame(table).write_ndjson))
+        if b"\x7f" in lines or b"\xc2" in lines:
+            return _RAW_IN_JSON.sub(lambda found: b"\\u%04x" % found[0][-1], lines)
+        return lines
+
+    file.writelines(ahead(text, tables))
 
 
 def write_fimi(tables: Iterator[Table], file: BinaryIO) -> None:
@@ -76,7 +86,7 @@ def _csv_cells(column: NameLists | pl.Series) -> pl.Series:
     if column.dtype == pl.List:
         return guarded(list_cells(column))
     is_text = isinstance(column.dtype, pl.String | pl.Categorical | pl.Enum)
-    return guarded(_as_text(column)) if is_text else column
+    return text_cells(_as_text(column)) if is_text else column
 
 
 def _numbered(
