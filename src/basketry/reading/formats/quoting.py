@@ -9,7 +9,7 @@ from basketry.engine.arrays import Ints, frozen
 from basketry.engine.native.bits import lowest_bit, popcount
 from basketry.engine.native.jit import kernel, routine
 from basketry.reading.files import Bytes
-from basketry.reading.interning import Text, places_of
+from basketry.reading.formats.splitting import Text, places_of
 
 SOUND, BAD_QUOTE, TOO_WIDE = range(3)
 

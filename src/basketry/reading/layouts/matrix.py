@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from basketry.engine.arrays import Ids, Ints, offsets_of
 from basketry.errors import BasketryError
 from basketry.reading.assembly import Draft
-from basketry.reading.headers import NO, YES
+from basketry.reading.formats.first_rows import NO, YES
 from basketry.reading.names import Coded, clean
 from basketry.reading.netting import Lines, order_of
 from basketry.reading.numbers import parse_column

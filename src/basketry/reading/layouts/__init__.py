@@ -1,0 +1,1 @@
+"""Tables and tokens as baskets, for each layout but order lines."""
