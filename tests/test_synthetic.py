@@ -6,8 +6,8 @@ import polars as pl
 import pytest
 
 import basketry as bk
-from basketry.synthetic import quest
-from basketry.synthetic.products import BUNDLES
+from basketry.synthetic import quest, shop
+from basketry.synthetic.products import BUNDLES, FAVOURITE_REGION, REGIONAL_BUNDLE, SUBSTITUTES
 from basketry.synthetic.spec import Quest, parse
 
 LINES = {"basket": "basket", "item": "item", "quantity": "quantity"}
@@ -51,14 +51,14 @@ def test_a_bad_name_is_explained(name, message):
         bk.generate(name)
 
 
-@pytest.mark.parametrize("seed", [-1, 1.5, "x", None])
+@pytest.mark.parametrize("seed", [-1, 1.5, "x"])
 def test_a_bad_seed_is_named(seed):
     with pytest.raises(bk.BasketryError, match="`seed`"):
         bk.generate("T4.I2.D5", seed=seed)
 
 
 @pytest.mark.parametrize(
-    ("name", "digest"), [("T4.I2.D2k.N50.S10", "96c22c530ce8"), ("shop.D2k", "4829cbda006f")]
+    ("name", "digest"), [("T4.I2.D2k.N50.S10", "96c22c530ce8"), ("shop.D2k", "3800b51cc7cb")]
 )
 def test_a_seed_gives_the_same_file_everywhere(name, digest, tmp_path):
     def written(seed):
@@ -132,10 +132,51 @@ def test_a_format_that_does_not_suit_leaves_the_file_alone(name, file, tmp_path)
 
 
 def test_the_shop_has_returns_and_its_richest_bundles_are_the_planted_ones():
-    shop = bk.generate("shop")
-    assert len(shop.rows) > len(shop) == 20_000
-    found = bk.share_frequent(shop, min_share="1%", closed=True, min_size=2).to_polars()
+    baskets = bk.generate("shop")
+    assert len(baskets.rows) > len(baskets) == 20_000
+    found = bk.share_frequent(baskets, min_share="1%", closed=True, min_size=2).to_polars()
     bundles = [set(labels) for labels in found["labels"]]
     planted = [set(names) for _, names in BUNDLES]
     assert sum(bundle in bundles for bundle in planted) >= 10
     assert all(any(bundle <= whole for whole in planted) for bundle in bundles[:20])
+
+
+@pytest.fixture(scope="module")
+def invoices():
+    lines = pl.concat(shop.shop_lines(parse("shop"), 0)).filter(pl.col("Quantity") > 0)
+    return lines.group_by("InvoiceNo", "InvoiceDate", "CustomerID", "Region").agg("Description")
+
+
+def holding(*names):
+    return pl.all_horizontal(pl.col("Description").list.contains(name) for name in names)
+
+
+def test_an_invoice_has_one_day_and_one_customer_who_has_one_region(invoices):
+    assert len(invoices) == 20_000
+    assert invoices.n_unique(["CustomerID", "Region"]) == invoices["CustomerID"].n_unique() > 1900
+    days = invoices.sort("InvoiceNo")["InvoiceDate"]
+    assert days.is_sorted() and days.n_unique() == 366
+
+
+@pytest.mark.parametrize("pair", SUBSTITUTES.items())
+def test_substitutes_share_their_customers_and_no_basket(invoices, pair):
+    assert invoices.filter(holding(*pair)).is_empty()
+    one, other = (set(invoices.filter(holding(name))["CustomerID"]) for name in pair)
+    assert len(one & other) > 2 * len(one) * len(other) / invoices["CustomerID"].n_unique()
+
+
+def test_one_bundle_sells_better_in_one_region(invoices):
+    by_side = invoices.group_by(there=pl.col("Region") == FAVOURITE_REGION)
+    for _, bundle in BUNDLES:
+        rest, there = by_side.agg(part=holding(*bundle).mean()).sort("there")["part"]
+        assert (there / rest > 3) if bundle == REGIONAL_BUNDLE else (0.6 < there / rest < 1.4)
+
+
+def test_the_product_table_describes_every_product(tmp_path):
+    table = bk.generate("shop.products")
+    sold = pl.concat(shop.shop_lines(parse("shop.D3k"), 1))
+    shared = [name for name in table.columns if name != "Department"]
+    assert sold[shared].unique().sort("StockCode").equals(table[shared].sort("StockCode"))
+    assert table.n_unique(["Department", "Category"]) == 8 == 2 * table["Department"].n_unique()
+    assert "90 products" in str(bk.generate("shop.products", output=tmp_path / "a.csv"))
+    assert pl.read_csv(tmp_path / "a.csv").equals(table)

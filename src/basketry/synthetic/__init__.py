@@ -1,8 +1,7 @@
 """Seeded synthetic data: IBM Quest baskets, and a shop with readable product names."""
 
 from collections.abc import Iterator
-from numbers import Integral
-from typing import Any, overload
+from typing import Literal, overload
 
 import polars as pl
 
@@ -13,8 +12,8 @@ from basketry.reading import read_baskets
 from basketry.support.forks import fork_safe
 from basketry.synthetic.output import Written, write_lines
 from basketry.synthetic.quest import quest_lines
-from basketry.synthetic.shop import shop_lines
-from basketry.synthetic.spec import Shop, parse
+from basketry.synthetic.shop import product_table, shop_lines
+from basketry.synthetic.spec import Shop, ShopProducts, parse
 from basketry.writing.files import Location
 
 __all__ = ["Written", "generate"]
@@ -24,24 +23,39 @@ _MOST_LINES_IN_MEMORY = 200_000_000
 
 
 @overload
+def generate(  # type: ignore[overload-overlap]
+    spec: Literal["shop.products"], *, seed: int = 0, output: None = None
+) -> pl.DataFrame: ...
+@overload
 def generate(spec: str, *, seed: int = 0, output: None = None) -> Baskets: ...
 @overload
 def generate(spec: str, *, seed: int = 0, output: Location) -> Written: ...
 @fork_safe
-def generate(spec: str, *, seed: int = 0, output: Location | None = None) -> Baskets | Written:
-    """Make the data set that `spec` names, such as "T4.I2.D100k.N50.S10" or "shop".
+def generate(
+    spec: str, *, seed: int = 0, output: Location | None = None
+) -> Baskets | pl.DataFrame | Written:
+    """Make a synthetic data set, to try basketry or to measure it.
 
-    With an `output` path the data streams to that file, whose extension picks the format. A seed
-    gives the same data on every machine and in every format.
+    Args:
+        spec: "shop" for the order lines of an invented shop, "shop.D50k" for 50,000 invoices of
+            it, "shop.products" for its product table, or the name of IBM Quest baskets, such as
+            "T10.I4.D100k": 100,000 baskets of about 10 items, made of patterns of about 4.
+        seed: the same seed gives the same data on every machine and in every format.
+        output: a file to stream the data to. Its extension picks the format.
+
+    Returns:
+        `Baskets`, or a Polars frame for the product table. With `output`, what was written.
     """
-    if not isinstance(seed, Integral) or seed < 0:
-        raise BasketryError(f"`seed` must be a whole number of at least 0, not {seed!r}.")
+    seed = parse_options("generate", {"seed": seed}).seed
     parsed = parse(spec)
+    if isinstance(parsed, ShopProducts):
+        table = product_table()
+        return table if output is None else write_lines([table], parsed, output)
     lines: Iterator[pl.DataFrame]
     if isinstance(parsed, Shop):
         lines = shop_lines(parsed, seed)
         columns = {"basket": "InvoiceNo", "item": "StockCode", "quantity": "Quantity"}
-        columns |= {"price": "UnitPrice", "label": "Description"}
+        columns |= {"price": "UnitPrice", "label": "Description", "customer": "CustomerID"}
     else:
         lines = quest_lines(parsed, seed)
         columns = {"basket": "basket", "item": "item"}
@@ -53,8 +67,4 @@ def generate(spec: str, *, seed: int = 0, output: Location | None = None) -> Bas
             f"{spec!r} has over {_MOST_LINES_IN_MEMORY:,} lines. Give `output`, to write it to a "
             "file."
         )
-    return _read(pl.concat(lines), **columns)
-
-
-def _read(lines: pl.DataFrame, **columns: Any) -> Baskets:
-    return read_baskets(lines, parse_options("read", columns))
+    return read_baskets(pl.concat(lines), parse_options("read", columns))

@@ -1,6 +1,6 @@
 """Generated lines to a file, a batch at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from gzip import GzipFile
@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from basketry.errors import BasketryError
-from basketry.synthetic.spec import Quest, Shop
+from basketry.synthetic.spec import Quest, Shop, ShopProducts
 from basketry.writing import replacing, write_frames
 from basketry.writing.files import Location
 
@@ -19,7 +19,8 @@ _BASKETS, _SPMF = (".dat", ".fimi"), (".txt", ".spmf")
 
 @dataclass(frozen=True)
 class Written:
-    """What `generate` put in a file. `n_lines` counts order lines, in any format."""
+    """What `generate` put in a file. `n_lines` counts order lines, in any format, or the rows of a
+    product table, which has no baskets."""
 
     path: str
     n_baskets: int
@@ -28,17 +29,20 @@ class Written:
 
     def __str__(self) -> str:
         where = "standard output" if self.path == "-" else self.path
-        wrote = f"Wrote {self.n_baskets:,} baskets with {self.n_lines:,} order lines to {where}."
-        return " ".join([wrote, *self.notes])
+        lines = f"{self.n_baskets:,} baskets with {self.n_lines:,} order lines"
+        what = lines if self.n_baskets else f"{self.n_lines:,} products"
+        return " ".join([f"Wrote {what} to {where}.", *self.notes])
 
 
-def write_lines(batches: Iterator[pl.DataFrame], spec: Quest | Shop, path: Location) -> Written:
+def write_lines(
+    batches: Iterable[pl.DataFrame], spec: Quest | Shop | ShopProducts, path: Location
+) -> Written:
     name = Path(path).name.lower()
-    has_values = isinstance(spec, Shop) or spec.max_quantity is not None
+    has_values = not isinstance(spec, Quest) or spec.max_quantity is not None
     extension = Path(name.removesuffix(".gz")).suffix
     if str(path) == "-":
         extension = ".csv" if has_values else ".dat"
-    known = _ORDER_LINES if isinstance(spec, Shop) else _ORDER_LINES + _BASKETS + _SPMF
+    known = _ORDER_LINES + _BASKETS + _SPMF if isinstance(spec, Quest) else _ORDER_LINES
     if extension not in known:
         raise BasketryError(f"The name {str(path)!r} must end in one of {', '.join(known)}.")
     n_lines = 0
@@ -60,7 +64,8 @@ def write_lines(batches: Iterator[pl.DataFrame], spec: Quest | Shop, path: Locat
                 write(_basket_text(lines, has_values and extension in _SPMF))
     lost = has_values and extension in _BASKETS
     note = f"A {extension} file has no quantities: .txt, .csv and .parquet keep them."
-    return Written(str(path), spec.n_baskets, n_lines, (note,) if lost else ())
+    n_baskets = 0 if isinstance(spec, ShopProducts) else spec.n_baskets
+    return Written(str(path), n_baskets, n_lines, (note,) if lost else ())
 
 
 def _basket_text(lines: pl.DataFrame, with_values: bool) -> bytes:

@@ -61,3 +61,22 @@ BUNDLES = (
     (3.0, ("Scented candle", "Bath salts", "Bath towel")),
     (3.0, ("Head torch", "Batteries")),
 )
+
+# Each product's substitute, at the same price. The same customers buy both, but never on one trip.
+SUBSTITUTES = {
+    "Olive oil": "Rapeseed oil",
+    "Hand soap": "Hand wash",
+    "Tea towel": "Dish cloth",
+    "Water bottle": "Drinking flask",
+}
+
+DEPARTMENTS = {
+    "Food and drink": ("Coffee and tea", "Pantry"),
+    "Household": ("Kitchen", "Home"),
+    "Open air": ("Garden", "Outdoors"),
+    "Paper goods": ("Party", "Stationery"),
+}
+
+REGIONS = ("North", "East", "South", "West")
+# The one bundle that sells better in one region than in the others.
+FAVOURITE_REGION, REGIONAL_BUNDLE = "North", ("Bird seed", "Bird feeder")

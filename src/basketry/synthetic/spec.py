@@ -39,8 +39,15 @@ class Shop:
     basket_size: float = 4.0
 
 
-def parse(spec: str) -> Quest | Shop:
+@dataclass(frozen=True)
+class ShopProducts:
+    """The shop's product table, which is the same for every size and seed."""
+
+
+def parse(spec: str) -> Quest | Shop | ShopProducts:
     text = str(spec).strip().upper()
+    if text == "SHOP.PRODUCTS":
+        return ShopProducts()
     if text.startswith("SHOP"):
         return Shop(**_parameters(spec, text.removeprefix("SHOP").removeprefix("."), "", "D"))
     quest = Quest(**_parameters(spec, text, "TID", "NLS"))
@@ -55,9 +62,9 @@ def _parameters(spec: str, text: str, needed: str, optional: str) -> dict[str, A
     well_formed = not _PARAMETER.sub("", text) and len(letters) == len(found)
     if not (well_formed and set(needed) <= letters <= set(needed + optional)):
         raise BasketryError(
-            f"{spec!r} names no data set. Write shop, shop.D50k, or a name like T10.I4.D100k: T "
-            "is the mean basket size, I the mean pattern size and D the number of baskets. It may "
-            "go on with N items, L patterns and S, the largest quantity."
+            f"{spec!r} names no data set. Write shop, shop.D50k, shop.products, or a name like "
+            "T10.I4.D100k: T is the mean basket size, I the mean pattern size and D the number of "
+            "baskets. It may go on with N items, L patterns and S, the largest quantity."
         )
     parameters: dict[str, Any] = {}
     for letter, digits, scale in found:
