@@ -13,6 +13,7 @@ from basketry.model.catalog import Catalog, Context
 from basketry.options.table import Options
 from basketry.reading.names import Coded, case_notes, clean, commonest, identify, recoded
 from basketry.reading.netting import Lines, Netted, net, renumbered
+from basketry.reading.numbers import NO_VALUE
 from basketry.reading.phrases import counted, quoted
 
 # Takes the item id of each name, and the number of items. Gives a text or null for each item.
@@ -33,6 +34,9 @@ class Draft:
     # In a file, a line with no item is no basket.
     drop_empty: bool = False
     is_clean: bool = False
+    # One raw cell for each basket.
+    customers: pl.Series | None = None
+    groups: pl.Series | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +77,13 @@ def assemble(draft: Draft, options: Options) -> Baskets:
     kept, dropped = chosen_baskets(netted, catalog, options)
     if draft.drop_empty:
         kept &= netted.sizes > 0
+    if draft.groups is not None and len(draft.groups):
+        draft = replace(draft, groups=clean(draft.groups).alias("group"))
     rows, is_basket = (netted if kept.all() else netted.keep(kept)).rows(len(catalog))
+    positions = np.flatnonzero(kept)[is_basket]
+    groups = None if draft.groups is None else draft.groups[positions]
+    if groups is not None and groups.null_count():
+        draft.notes.append(f"`split` gave no group to {counted(groups.null_count(), 'basket')}.")
     ids = None if draft.ids is None else draft.ids[np.flatnonzero(kept)[is_basket]]
     if ids is None and not (kept.all() and is_basket.all()) and not draft.drop_empty:
         ids = pl.DataFrame({"position": np.flatnonzero(kept)[is_basket]})
@@ -83,7 +93,22 @@ def assemble(draft: Draft, options: Options) -> Baskets:
     notes = (*draft.notes, *dropped_notes(dropped, options), *final.notes)
     has_values = draft.parts[0].values is not None
     context = Context(final.catalog, rows.n_baskets, total_of(rows), draft.decimals, has_values)
-    return Baskets(final.apply(rows), context, ids, notes)
+    rows = final.apply(rows)
+    if draft.customers is not None:
+        rows = replace(rows, customers=customer_codes(draft.customers[positions]))
+        context = replace(context, has_customers=True)
+    return Baskets(rows, context, ids, notes, groups=groups)
+
+
+def customer_codes(customers: pl.Series) -> Ids:
+    """Codes from 0 up, with one of its own for each basket that has no customer."""
+    names = clean(customers)
+    if names.dtype == pl.String:
+        names = names.replace(NO_VALUE, None)
+    known = identify(names)
+    is_blank = known.ids < 0
+    known.ids[is_blank] = len(known.items) + np.arange(is_blank.sum())
+    return known.ids
 
 
 def catalogued(

@@ -141,6 +141,9 @@ def _column_names(table: Table, options: Options) -> dict[str, str]:
         f"basket_{at}": table.resolve(column, "basket") for at, column in enumerate(options.basket)
     }
     others = {role: table.resolve(column, role) for role, column in options.columns.items()}
+    for role in "customer", "split":
+        if (column := getattr(options, role)) is not None:
+            others[role] = table.resolve(column, role)
     if others["item"] in keys.values():
         raise BasketryError(f"`basket` and `item` both name the column {quoted(others['item'])}.")
     return keys | others
@@ -274,7 +277,17 @@ def read_lines(tables: Sequence[Table], options: Options) -> Draft:
         if categories is None
         else categoriser(items.codes, categories, source, notes),
         is_clean=True,
+        customers=_first_cells(lines, source, "customer"),
+        groups=_first_cells(lines, source, "split"),
     )
+
+
+def _first_cells(lines: CleanLines, source: OrderLines, role: str) -> pl.Series | None:
+    if role not in lines.columns:
+        return None
+    offsets, order = group(*_basket_codes([lines.columns[key] for key in source.basket_roles]))
+    first_lines = offsets[:-1] if order is None else order[offsets[:-1]]
+    return lines.columns[role].distinct.gather(lines.columns[role].codes[first_lines])
 
 
 def categoriser(items: Ids, column: Coded, source: OrderLines, notes: list[str]) -> Describer:
