@@ -2,17 +2,44 @@
 
 import difflib
 import unicodedata
+from bisect import bisect_left
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from decimal import Decimal
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import polars as pl
 
-from basketry.engine.arrays import Ids, Ints
+from basketry.engine.arrays import Flags, Ids, Ints
 from basketry.errors import BasketryError
+
+_MOST_CODES_SHOWN, _MOST_HINTS = 10, 3
+# How many names on each side of a mistyped one are compared with it.
+_NEIGHBOURS = 2_500
+
+
+class _Index:
+    """Texts in ascending order, each with its id. A dict of millions would take gigabytes."""
+
+    def __init__(self, texts: pl.Series) -> None:
+        order = texts.arg_sort(nulls_last=True).head(len(texts) - texts.null_count())
+        self.texts, self.ids = texts.gather(order), order.to_numpy()
+
+    def of(self, text: str) -> list[int]:
+        start = end = bisect_left(self.texts, text)
+        while end < len(self.ids) and self.texts[end] == text:
+            end += 1
+        return sorted(self.ids[start:end].tolist())
+
+    def near(self, text: str) -> list[int]:
+        """The ids of the texts that hold this one, or else of those that are spelled like it."""
+        holding = self.texts.str.contains(text, literal=True).arg_true().to_list()
+        if 0 < len(holding) <= _MOST_CODES_SHOWN:
+            return self.ids[holding].tolist()
+        at = bisect_left(self.texts, text)
+        around = self.texts[max(at - _NEIGHBOURS, 0) : at + _NEIGHBOURS].unique().to_list()
+        return [self.of(near)[0] for near in difflib.get_close_matches(text, around, _MOST_HINTS)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,57 +48,172 @@ class Catalog:
 
     `labels` has no nulls. `parents` is set where items and categories are mined together, and
     gives the id of each item's finest category, of each category's next coarser one, or -1.
+    `levels` are the columns of categories, coarse to fine. A category's code is `level=name`.
     """
 
     items: pl.Series
     labels: pl.Series | None = None
     parents: Ids | None = None
     ignore_case: bool = False
+    levels: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.items)
 
+    def __getstate__(self) -> dict[str, object]:
+        return {own.name: getattr(self, own.name) for own in fields(self)}
+
+    @cached_property
+    def is_category(self) -> Flags:
+        flags = np.zeros(len(self), bool)
+        if self.parents is not None:
+            flags[self.parents[self.parents >= 0]] = True
+        for level in self.levels:
+            flags |= self._codes.str.starts_with(f"{level}=").to_numpy()
+        return flags
+
+    @cached_property
+    def ancestors(self) -> Ids:
+        """Row i holds the categories of id i, finest first, and then -1."""
+        columns, above = [], self.parents
+        while self.parents is not None and above is not None and (above >= 0).any():
+            columns.append(above)
+            above = np.where(above >= 0, self.parents[above], above)
+        return np.stack(columns, axis=1) if columns else np.empty((len(self), 0), np.int32)
+
+    def with_members(self, chosen: Flags) -> Flags:
+        """The chosen ids, and all that lie within a chosen category."""
+        within: Flags = np.append(chosen, False)[self.ancestors].any(axis=1)
+        return chosen | within
+
+    def only(self, kept: Flags) -> "Catalog":
+        """Without the other ids, so id i becomes `kept[:i].sum()`. Chains skip what is gone."""
+        parents = None
+        if self.parents is not None:
+            new_ids = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1).astype(np.int32)
+            parents = np.full(int(kept.sum()), -1, np.int32)
+            for above in new_ids[self.ancestors[kept]].T:
+                parents = np.where(parents < 0, above, parents)
+        labels = None if self.labels is None else self.labels.filter(kept)
+        return replace(self, items=self.items.filter(kept), labels=labels, parents=parents)
+
+    @cached_property
+    def short_names(self) -> pl.Series:
+        """Labels or else codes, with `BEEF` for `category=BEEF` where nothing else is called so."""
+        names = self._codes if self.labels is None else self.labels
+        if not self.is_category.any():
+            return names
+        levels = "".join(f"{pl.escape_regex(level)}=|" for level in self.levels)
+        is_category = pl.Series(self.is_category)
+        bare = self._codes.str.replace(f"^(?:{levels}[^=]*=)", "").zip_with(is_category, names)
+        is_clear = is_category & bare.is_unique() & ~bare.is_in(self._codes.implode())
+        return bare.zip_with(is_clear, names).alias(names.name)
+
     @cached_property
     def display_names(self) -> pl.Series:
-        """What a reader sees: the label, with the code added where two items share it."""
-        codes = self.items.cast(pl.String)
+        """What a reader sees: the short name, with the code added where two items share it."""
+        names = self.short_names
         if self.labels is None:
-            return codes
-        return (self.labels + " (" + codes + ")").zip_with(self.labels.is_duplicated(), self.labels)
+            return names
+        return (names + " (" + self._codes + ")").zip_with(names.is_duplicated(), names)
 
-    def find(self, name: Any) -> int | None:
-        """The id of an item, given as itself or as text."""
-        return self._ids.get(str(name), self._ids.get(self._key(name)))
+    def find(self, name: object, option: str = "items") -> int | None:
+        """The id of an item, given by its code, as itself or as text, or else by its label."""
+        if (known := self._found.get((type(name), str(name)))) is not None:
+            return known
+        found = self._by_code(name) or self._by_label(str(name))
+        if len(found) > 1:
+            codes = ", ".join(map(repr, self.items.gather(found[:_MOST_CODES_SHOWN])))
+            more = len(found) - _MOST_CODES_SHOWN
+            raise BasketryError(
+                f"`{option}` names {name!r}, which is the label of {len(found):,} items. Give the "
+                f"code of one: {codes}{f' and {more:,} more' if more > 0 else ''}."
+            )
+        return self._found.setdefault((type(name), str(name)), found[0]) if found else None
 
-    def ids(self, names: Iterable[Any], option: str) -> tuple[int, ...]:
+    def ids(self, names: Iterable[object], option: str) -> tuple[int, ...]:
         """The distinct ids of the items that an option names, in ascending order."""
         return tuple(sorted({self._known(name, option) for name in names}))
 
-    @cached_property
-    def _ids(self) -> dict[str, int]:
-        names = self.items.to_list()
-        # Exact names come last, so they win where two differ only in spaces or Unicode form.
-        return {self._key(name): at for at, name in enumerate(names)} | {
-            str(name): at for at, name in enumerate(names)
-        }
+    def ids_in(self, other: "Catalog") -> Ids:
+        """Each item's id in other data, or -1. Only codes count."""
+        ids = pl.int_range(len(other), dtype=pl.Int32, eager=True)
+        found = pl.repeat(None, len(self), dtype=pl.Int32, eager=True)
+        for own, theirs in (self._codes, other._codes), (other._keys(self), other._keys(other)):
+            first = theirs.is_first_distinct()
+            found = found.fill_null(
+                own.replace_strict(
+                    theirs.filter(first), ids.filter(first), default=None, return_dtype=pl.Int32
+                )
+            )
+        return found.fill_null(-1).to_numpy(writable=True)
 
-    def _key(self, name: Any) -> str:
+    @cached_property
+    def _codes(self) -> pl.Series:
+        return self.items.cast(pl.String)
+
+    @cached_property
+    def _found(self) -> dict[tuple[type, str], int]:
+        return {}
+
+    @cached_property
+    def _code_index(self) -> _Index:
+        return _Index(self._keys(self))
+
+    @cached_property
+    def _label_index(self) -> _Index:
+        spaced = self.short_names.str.normalize("NFC").str.replace_all(r"\s+", " ")
+        return _Index(spaced.str.strip_chars().str.to_lowercase())
+
+    def _keys(self, catalog: "Catalog") -> pl.Series:
+        """What `_key` gives for each item of a catalog."""
+        if catalog.items.dtype.is_integer():
+            return catalog._codes
+        if catalog.items.dtype != pl.String:
+            return pl.Series(map(self._key, catalog.items), dtype=pl.String)
+        texts = catalog.items.str.strip_chars().str.normalize("NFC")
+        return texts.str.to_lowercase() if self.ignore_case else texts
+
+    def _key(self, name: object) -> str:
         # One gap turns a pandas column of whole codes into floats.
         if isinstance(name, float | np.floating) and float(name).is_integer():
             return str(int(name))
         text = unicodedata.normalize("NFC", str(name).strip())
         return text.lower() if self.ignore_case else text
 
-    def _known(self, name: Any, option: str) -> int:
-        found = self.find(name)
+    def _by_code(self, name: object) -> list[int]:
+        found = self._code_index.of(self._key(name))
+        if not found and self.items.dtype.is_float():
+            found = self._code_index.of(str(name).removesuffix(".0"))
+        # The exact code wins where two differ only in spaces or Unicode form.
+        return [at for at in found if self._codes[at] == str(name)] or found[:1]
+
+    def _by_label(self, name: str) -> list[int]:
+        """Case and spacing count only where they tell labels apart."""
+        if self.labels is None and self.parents is None:
+            return []
+        found = self._label_index.of(_folded(name))
+        if self.labels is None:
+            found = [at for at in found if self.is_category[at]]
+        if not found and name.endswith(")"):
+            # A shared label is displayed with its code.
+            coded = self._by_code(name[name.rfind("(") + 1 : -1])
+            return [at for at in coded if self.display_names[at] == name]
+        return [at for at in found if self.short_names[at] == name] or found
+
+    def _known(self, name: object, option: str) -> int:
+        found = self.find(name, option)
         if found is not None:
             return found
-        if self.labels is not None and len(coded := self.items.filter(self.labels == str(name))):
-            hint = f" That is a label: give its code, {coded[0]!r}."
-        else:
-            near = difflib.get_close_matches(str(name), self._ids, n=3)
-            hint = f" Did you mean {' or '.join(map(repr, near))}?" if near else ""
+        near = self._codes.gather(self._code_index.near(self._key(name)))
+        if near.is_empty():
+            near = self.display_names.gather(self._label_index.near(_folded(str(name))))
+        hint = f" Did you mean {' or '.join(map(repr, near))}?" if len(near) else ""
         raise BasketryError(f"`{option}` names {name!r}, which is not an item of this data.{hint}")
+
+
+def _folded(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", name).lower().split())
 
 
 @dataclass(frozen=True, eq=False)
