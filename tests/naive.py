@@ -43,16 +43,26 @@ def of_kind(baskets, kind, min_count):
     return {itemset: n for itemset, n in frequent.items() if itemset not in failed}
 
 
+def ancestors(items, parents):
+    """The categories of the items, at every level."""
+    above = {parents[item] for item in items} - {-1}
+    return above and above | ancestors(above, parents)
+
+
 def with_categories(rows, parents):
     """Each row with its items' categories, each worth the sum of those items."""
     return [
-        row | {parents[i]: sum(v for j, v in row.items() if parents[j] == parents[i]) for i in row}
+        row
+        | {
+            category: sum(v for i, v in row.items() if category in ancestors([i], parents))
+            for category in ancestors(row, parents)
+        }
         for row in rows
     ]
 
 
 def without_own_categories(table, kind, parents):
-    stripped = {s: tuple(i for i in s if i not in {parents[j] for j in s}) for s in table}
+    stripped = {s: tuple(i for i in s if i not in ancestors(s, parents)) for s in table}
     is_stripped = kind in ("closed", "maximal")
     return {stripped[s]: n for s, n in table.items() if is_stripped or stripped[s] == s}
 

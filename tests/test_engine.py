@@ -10,8 +10,9 @@ import pytest
 
 from basketry.engine import root, search, state, walk_driver
 from basketry.engine.arrays import Part, Rows, offsets_of
-from basketry.engine.query import Query, Run
+from basketry.engine.query import Allowance, Query, Run
 from basketry.engine.ranking import best_first as arranging
+from basketry.errors import OutOfTime
 
 KINDS = ["frequent", "closed", "maximal", "generators", "share", "closed share"]
 FORMS = [-1, state.SPARSE, state.ROW_MASKS, state.ITEM_MASKS]
@@ -151,16 +152,31 @@ def test_items_beside_their_categories(kind):
     for seed in range(150):
         rng = random.Random(f"{kind} {seed}")
         baskets, returns, n_items = small_data(rng)
-        parents = (*(n_items + rng.randrange(2) for _ in range(n_items)), -1, -1)
+        coarse = [rng.choice([-1, n_items + 2]) for _ in range(2)]
+        parents = (*(n_items + rng.randrange(2) for _ in range(n_items)), *coarse, -1)
         baskets, returns = (naive.with_categories(rows, parents) for rows in (baskets, returns))
-        name, options = random_query(rng, kind, n_items + 2)
+        name, options = random_query(rng, kind, n_items + 3)
         expected = naive.itemsets(baskets, name, returns=returns, parents=parents, **options)
         rows, query = (
-            rows_of(baskets, returns, n_items + 2),
+            rows_of(baskets, returns, n_items + 3),
             Query(name, parents=parents, **options),
         )
         assert table(search.mine(rows, query, Run())) == expected, (baskets, returns, query)
         assert search.count(rows, query, Run()) == len(expected), (baskets, returns, query)
+
+
+@pytest.mark.parametrize("top", [None, 20])
+@pytest.mark.parametrize("min_value", [None, 150])
+def test_the_work_is_the_same_for_any_number_of_threads(min_value, top, monkeypatch):
+    cramp(monkeypatch, -1)
+    rows = rows_of(random_rows(random.Random(0), 400, 90, 9, 1), [], 90)
+    query, plenty = Query("closed", 2, min_value, top=top), Allowance(10**12)
+    expected = table(search.mine(rows, query, Run(threads=1, allowance=plenty)))
+    work = 10**12 - plenty.left
+    for threads in 2, 3:
+        assert table(search.mine(rows, query, Run(threads, allowance=Allowance(work)))) == expected
+        with pytest.raises(OutOfTime):
+            search.mine(rows, query, Run(threads, allowance=Allowance(work - 1)))
 
 
 @dataclass

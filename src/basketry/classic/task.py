@@ -1,6 +1,5 @@
 """One run of a classic algorithm: its limits, and the results that it has handed in."""
 
-import time
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -9,7 +8,7 @@ import polars as pl
 
 from basketry.engine.arrays import Flags, Found, Rows
 from basketry.engine.query import Query, Run
-from basketry.errors import BasketryError, OutOfTime, TooManyResults
+from basketry.errors import BasketryError, TooManyResults
 
 # The steps that a kernel takes before it returns to Python, where Ctrl-C is heard.
 WORK = 10_000_000
@@ -85,8 +84,7 @@ class Task:
         return larger
 
     def tick(self, done: float) -> None:
-        if self.run.deadline is not None and time.monotonic() > self.run.deadline:
-            raise OutOfTime(f"{self.algorithm} did not finish in time.")
+        self.run.check()
         if self.run.progress is not None:
             self.run.progress(done, self.n_results)
 

@@ -16,8 +16,17 @@ def widened(query: Query) -> Query:
     if query.kind == "generators":
         return replace(query, min_size=1, containing=())
     if query.strips_categories and query.max_size:
-        return replace(query, max_size=2 * query.max_size)
+        return replace(query, max_size=_longest_chain(query) * query.max_size)
     return query
+
+
+def _longest_chain(query: Query) -> int:
+    """The most ids that one item brings into a basket: itself and its categories."""
+    parents = above = np.array(query.parents, np.int32)
+    length = 1
+    while len(above := above[above >= 0]):
+        above, length = parents[above], length + 1
+    return length
 
 
 def constrained(found: Found, query: Query) -> Found:
@@ -82,8 +91,11 @@ def _confirm(index: SetIndex, counts: Ints, n_baskets: int, subset: Ids, verdict
 def _mark_implied(offsets: Ints, items: Ids, parents: Ids, implied: Flags) -> None:
     for row in range(len(offsets) - 1):
         for at in range(offsets[row], offsets[row + 1]):
-            low, high, parent = offsets[row], offsets[row + 1] - 1, parents[items[at]]
-            while low < high:
-                middle = (low + high) >> 1
-                low, high = (middle + 1, high) if items[middle] < parent else (low, middle)
-            implied[low] |= items[low] == parent
+            category = parents[items[at]]
+            while category >= 0:
+                low, high = offsets[row], offsets[row + 1] - 1
+                while low < high:
+                    middle = (low + high) >> 1
+                    low, high = (middle + 1, high) if items[middle] < category else (low, middle)
+                implied[low] |= items[low] == category
+                category = parents[category]

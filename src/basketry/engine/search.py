@@ -98,6 +98,9 @@ def _most_candidates(run: Run) -> int:
 def _top(database: Database, query: Query, run: Run) -> Found:
     """Try lower and lower floors. Each search raises its own as soon as it has enough results."""
     assert query.top is not None
+    if run.allowance is not None:
+        # With several threads, the work depends on when each hears of a higher floor.
+        run = replace(run, threads=1)
     if query.top > run.max_results:
         query = replace(query, top=run.max_results + 1)
     floor = first_floor(database, query)
@@ -131,6 +134,7 @@ def _walk(
 ) -> Iterator[Any]:
     n_found = 0
     for part in database.parts(query):
+        run.check(len(part.rows.items))
         root = root_of(part, query)
         if root is None:
             continue

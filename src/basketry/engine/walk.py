@@ -56,10 +56,12 @@ def advance(w: Walk) -> int:
             turn = node.cursor[0]
             node.cursor[0] = turn + 1
         if turn < node.n_branches:
+            budget = w.budget
             w.budget -= _STEP_COST
             status = _visit(w, node, node.n_branches - 1 - turn if node.is_reversed else turn)
             if status == NEEDS_MEMORY:
-                w.retry = turn
+                # Uncharged, so that the total work does not depend on who took which branch.
+                w.retry, w.budget = turn, budget
         elif is_base:
             return FINISHED
         else:

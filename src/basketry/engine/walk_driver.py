@@ -146,8 +146,8 @@ class Walker:
                 return Offer(shared, prefix.copy(), free[: node.n_free].copy(), self._shared)
         return None
 
-    def step(self, floor: Floor) -> None:
-        """Search for a millisecond or so."""
+    def step(self, floor: Floor) -> int:
+        """Search for a millisecond or so, and give the work done."""
         walk = self._walk
         walk.floor, walk.floor_size, walk.budget = floor.score, floor.size, TUNING.budget
         if not self._query.by_value and self._query.kind != "maximal":
@@ -160,7 +160,7 @@ class Walker:
                 self._count_huge_family()
             else:
                 self.is_busy = status != state.FINISHED
-                return
+                return TUNING.budget - walk.budget
 
     def take_count(self) -> int:
         count, self._counted, self._walk.n_found = self._counted + self._walk.n_found, 0, 0

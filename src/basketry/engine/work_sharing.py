@@ -1,7 +1,6 @@
 """Runs walkers on threads. One that is idle gets a share of the highest node of one that is not."""
 
 import threading
-import time
 from collections import deque
 from collections.abc import Callable, Generator
 from typing import Any
@@ -9,7 +8,6 @@ from typing import Any
 from basketry.engine.query import Query, Run
 from basketry.engine.root import Root
 from basketry.engine.walk_driver import Floor, Offer, Walker
-from basketry.errors import OutOfTime
 
 _MOST_WAITING_BATCHES = 16
 _WAKE_SECONDS = 0.05
@@ -39,8 +37,6 @@ class Crew:
                 self._turn(walker, storing)
                 if self._failure is not None:
                     raise self._failure
-                if self._run.deadline is not None and time.monotonic() > self._run.deadline:
-                    raise OutOfTime("The search ran out of time.")
                 # A search that ends within its first step is not worth a thread.
                 while walker.is_busy and len(helpers) + 1 < self._run.threads:
                     with self._changed:
@@ -80,7 +76,7 @@ class Crew:
                 if not self._offers:
                     return
                 walker.accept(self._offers.pop())
-        walker.step(self._floor())
+        self._run.check(walker.step(self._floor()))
         taken = walker.take_found() if storing else walker.take_count()
         with self._changed:
             if taken:

@@ -119,8 +119,8 @@ def store_chosen(typing: Any, pointer: Any, mask: Any, vector: Any) -> Any:
 
 
 def _compressed(builder: Any, lanes: Any, chosen: Any, kind: VectorType) -> Any:
-    operands = [lanes, _as_flags(builder, chosen, kind), kind.llvm(None)]
-    return _call(builder, "experimental.vector.compress", kind, kind.llvm, operands)
+    operands = [lanes, kind.llvm(None), _as_flags(builder, chosen, kind)]
+    return _call(builder, "x86.avx512.mask.compress", kind, kind.llvm, operands)
 
 
 def _permuted(builder: Any, lanes: Any, chosen: Any, kind: VectorType) -> Any:
