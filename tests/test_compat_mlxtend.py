@@ -132,6 +132,39 @@ def test_missing_cells():
             assert_same(*tables)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_repeated_column_names(seed):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.random((30, 5)) < 0.7, columns=list("abacb"))
+    for use_colnames in True, False:
+        for name in *MINERS, "hmine":
+            mine, expected = (
+                getattr(own, name)(frame, 0.213, use_colnames=use_colnames)
+                .astype({"support": float})
+                .sort_values("support")
+                for own in (ours, theirs)
+            )
+            assert_same(mine, expected)
+    itemsets = theirs.fpgrowth(frame, 0.213, use_colnames=True)
+    assert_same(*(own.association_rules(itemsets, min_threshold=0.613) for own in (ours, theirs)))
+
+
+@pytest.mark.parametrize("names", ["abcd", "abac"])
+def test_a_confidence_above_one(names):
+    rng = np.random.default_rng(1)
+    cells = rng.choice([1, 0, np.nan], (12, 4), p=[0.6, 0.1, 0.3])
+    frame = pd.DataFrame(cells, columns=list(names))
+    itemsets = theirs.fpgrowth(frame, 0.213, null_values=True, use_colnames=True)
+    # Such supports come from a frame with more gaps than this one.
+    itemsets.loc[itemsets["itemsets"].map(len) == 1, "support"] *= 0.9
+    mine, expected = (
+        own.association_rules(itemsets, 12, frame, True, min_threshold=0.113)
+        for own in (ours, theirs)
+    )
+    assert (expected["confidence"] > 1).any()
+    assert_same(mine, expected)
+
+
 def test_an_exact_tie_is_kept_where_mlxtend_loses_it():
     frame = one_hot([["a", "b"]] * 7 + [["c"]] * 93)
     assert (len(ours.fpgrowth(frame, 0.07)), len(theirs.fpgrowth(frame, 0.07))) == (4, 3)

@@ -42,8 +42,23 @@ def apriori(
     return _itemsets("frequent", df, min_support, False, use_colnames, max_len, max_results)
 
 
-# Its arguments are the first five of `apriori`.
-hmine = apriori
+def hmine(
+    df: Any,
+    min_support: float = 0.5,
+    use_colnames: bool = False,
+    max_len: int | None = None,
+    verbose: int = 0,
+    *,
+    max_results: int = DEFAULT_MAX_RESULTS,
+) -> Any:
+    """The same as `apriori`, but that columns with one name give one itemset: the last."""
+    if df.columns.is_unique:
+        return apriori(df, min_support, use_colnames, max_len, max_results=max_results)
+    found = apriori(df, min_support, False, max_len, max_results=max_results)
+    last = {name: name if use_colnames else at for at, name in enumerate(df.columns)}
+    rows = sorted(zip(map(sorted, found["itemsets"]), found["support"], strict=True))
+    supports = {frozenset(last[df.columns[at]] for at in columns): own for columns, own in rows}
+    return pandas.DataFrame({"support": supports.values(), "itemsets": supports.keys()})
 
 
 def fpgrowth(
@@ -110,6 +125,7 @@ def association_rules(
         return_metrics,
         Gaps(df_orig, num_itemsets or 1) if null_values and not support_only else None,
         Run(max_results=max_results),
+        can_prune=not null_values and len(supports) == len(df),
     )
 
 

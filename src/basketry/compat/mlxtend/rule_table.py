@@ -67,9 +67,11 @@ class _Scorer:
         self._sets, self._supports, self._gaps, self._run = sets, supports, gaps, run
         if gaps is not None:
             by_name = all(name in gaps.frame.columns for name in names)
-            frame = gaps.frame[list(names)] if by_name else gaps.frame.iloc[:, list(names)]
+            columns = [gaps.frame[[n]] if by_name else gaps.frame.iloc[:, [n]] for n in names]
+            # A name that several columns have stands for all of them.
+            flags = np.array([np.all(present_and_known(own), axis=2) for own in columns])
             # Item i says that a cell is true, and item i + n that it is not missing.
-            self._rows, self._shift = rows_of_flags(np.hstack(present_and_known(frame))), len(names)
+            self._rows, self._shift = rows_of_flags(np.vstack(flags.swapaxes(0, 1)).T), len(names)
 
     def score(self, metric: str, splits: _Splits) -> np.ndarray:
         if metric not in METRICS:
@@ -87,6 +89,9 @@ class _Scorer:
                 confidence = self._confidence(splits, n_rows)
                 confidence[np.isclose(confidence, 1, **_TIE)] = 1
                 cells = cells._replace(both=confidence * cells.left)
+        if metric == "conviction":
+            # Missing cells and repeated names can give a confidence above 1.
+            cells = cells._replace(both=np.minimum(cells.both, cells.left))
         return from_counts(metric.replace(" ", "_"), cells)
 
     def _confidence(self, splits: _Splits, n_rows: int) -> Floats:
@@ -115,8 +120,11 @@ def rule_table(
     columns: Sequence[str],
     gaps: Gaps | None,
     run: Run,
+    *,
+    can_prune: bool,
 ) -> Any:
-    """The rules that reach the threshold. With no `metric`, only the unions' support is known."""
+    """The rules that reach the threshold. With no `metric`, only the unions' support is known.
+    Pruning takes it that no itemset has more support than a subset of it."""
     itemsets, figures = np.fromiter(supports, object), np.fromiter(supports.values(), np.float64)
     sets, names = _numbered(itemsets)
     is_union = np.ones(len(sets), np.bool_)
@@ -128,7 +136,7 @@ def rule_table(
         figures, is_union = np.pad(figures, (0, len(extra))), np.pad(is_union, (0, len(extra)))
     scorer = _Scorer(sets, figures, names, gaps, run)
     criteria = Criteria(Query("frequent", min_count=0))
-    if metric == "confidence" and gaps is None and threshold > 0:
+    if metric == "confidence" and can_prune and threshold > 0:
         steps = max(0, int(min(threshold, 1) * _CONFIDENCE_STEPS) - 8)
         criteria = replace(criteria, min_confidence=Fraction(steps, _CONFIDENCE_STEPS))
     counts = (figures * (_BASKETS / max(figures.max(), 1))).astype(np.int64)
