@@ -1,10 +1,12 @@
 """The command, as a user runs it."""
 
+import errno
 import os
 import shlex
 import signal
 import subprocess
 import sys
+import time
 
 import polars as pl
 import pytest
@@ -13,6 +15,7 @@ import basketry as bk
 from basketry.cli import main
 from basketry.cli.commands import COMMANDS
 from basketry.cli.parsing import parse_command
+from basketry.errors import is_closed_pipe
 
 ORDERS = "orders.csv --basket Order --item Code --quantity N --price Price --label Name"
 BASKETRY = [sys.executable, "-m", "basketry"]
@@ -159,6 +162,29 @@ def test_a_closed_pipe_ends_quietly(run):
         child.stdout.close()
         assert b"Error" not in child.stderr.read()
     assert child.returncode == 0
+
+
+@pytest.mark.parametrize("name", ["SIGHUP", "SIGTERM"])
+def test_a_signal_leaves_no_partial_file(run, name):
+    line = "frequent wide.dat --min-count 1 --max-size 8 --unsorted --max-results 100000000000"
+    before = sorted(os.listdir())
+    with subprocess.Popen(
+        [*BASKETRY, *line.split(), "-o", "out.parquet"],
+        stderr=subprocess.DEVNULL,
+        preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),
+    ) as child:
+        while sorted(os.listdir()) == before and child.poll() is None:
+            time.sleep(0.01)
+        child.send_signal(getattr(signal, name))
+    assert (child.returncode, sorted(os.listdir())) == (128 + getattr(signal, name), before)
+
+
+def test_a_closed_pipe_on_windows(monkeypatch):
+    invalid = OSError(errno.EINVAL, "Invalid argument")
+    assert not is_closed_pipe(invalid)
+    monkeypatch.setattr(sys, "platform", "win32")
+    assert is_closed_pipe(invalid)
+    assert not is_closed_pipe(OSError(errno.EINVAL, "Invalid argument", "a?.csv"))
 
 
 def test_ctrl_c_ends_quietly(run):

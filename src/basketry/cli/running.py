@@ -113,8 +113,8 @@ def _evaluate(sources: list[str], options: Options, delivery: Delivery) -> None:
 
 def _report(sources: list[str], options: Options, delivery: Delivery) -> None:
     with _job(sources, options, delivery) as job:
-        _function("report")(job.baskets, delivery.output, _once_read(options))
-    delivery.say(f"Wrote {delivery.output}.")
+        report = _function("report")(job.baskets, delivery.output, _once_read(options))
+    delivery.say(repr(report))
 
 
 def _inspect(sources: list[str], options: Options, delivery: Delivery) -> None:

@@ -34,4 +34,4 @@ MEASURES = (
     *CHANCE_MEASURES,
     *VALUE_MEASURES,
 )
-PARTNER_RANKINGS = ("log_likelihood", "count", "confidence", "lift")
+PARTNER_RANKINGS = ("smoothed_confidence", "log_likelihood", "count", "confidence", "lift")

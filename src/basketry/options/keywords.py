@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any, TypedDict
 
 from basketry.options.checks import Column, each, one_of, zero_to_one
-from basketry.options.choices import CHANCE_MEASURES, PARTNER_RANKINGS
+from basketry.options.choices import CHANCE_MEASURES, MEASURES, PARTNER_RANKINGS
 from basketry.options.table import OPTIONS, Option
 from basketry.support.exact import Number
 
@@ -60,7 +60,7 @@ class _Lookup(RecommenderKeywords, total=False):
 
 
 class SubstituteKeywords(_Lookup, total=False):
-    pass
+    max_p_value: Number | None
 
 
 class PartnerKeywords(_Lookup, total=False):
@@ -126,10 +126,10 @@ class MeasureKeywords(ReadKeywords, total=False):
 class RecommendKeywords(ReadKeywords, total=False):
     top: int | None
     by: str | None
+    exclude: Items
 
 
 class EvaluateKeywords(RecommendKeywords, total=False):
-    exclude: Items
     seed: int | None
 
 
@@ -154,6 +154,7 @@ class ReportKeywords(_Searching, total=False):
     max_per_item: int | None
     min_confidence: Number | None
     min_improvement: Number | None
+    min_affinity: Number | None
     max_p_value: Number | None
     max_rules: int | None
 
@@ -198,7 +199,15 @@ def _of_itemsets(*own_order: str) -> dict[str, dict[str, Any]]:
 
 
 _BY_COUNT = _of_itemsets("count", "support")
-_OFFERS = {"top": {"help": "the most offers for each basket", "default": 5}}
+_TESTED = {"help": "keep what is unlikely to be chance; 1 keeps all", "default": 0.05}
+_OFFERS: dict[str, dict[str, Any]] = {
+    "top": {"help": "the most offers for each basket", "default": 5},
+    "by": {
+        "check": one_of((*MEASURES, "weight")),
+        "help": "the measure that ranks; usually confidence, or a recommender's weight",
+    },
+    "exclude": {"help": "never offer this item"},
+}
 _DIFFERENCES: dict[str, dict[str, dict[str, Any]]] = {
     "closed": _BY_COUNT,
     "frequent": _BY_COUNT,
@@ -207,22 +216,23 @@ _DIFFERENCES: dict[str, dict[str, dict[str, Any]]] = {
     "share": _of_itemsets("value", "share"),
     "compare": {
         "top": {"help": "only this many of the clearest differences in each group"},
-        "max_p_value": {"help": "keep what is unlikely to be chance; 1 keeps all", "default": 0.05},
+        "max_p_value": _TESTED,
     },
     "partners": {
         "top": {"help": "the most partners for each item", "default": 5},
         "by": {
             "check": one_of(PARTNER_RANKINGS),
             "help": f"what ranks: {', '.join(PARTNER_RANKINGS)}",
-            "default": "log_likelihood",
+            "default": "smoothed_confidence",
         },
-        "min_count": {"help": "the least number of baskets with both items"},
-        "containing": {"help": "only this item's partners"},
+        "min_count": {"help": "the least number of baskets with both items", "default": 2},
+        "containing": {"help": "only the partners of this item"},
     },
     "substitutes": {
         "top": {"help": "the most substitutes for each item", "default": 5},
-        "min_count": {"help": "the least number of baskets of each of the two items"},
-        "containing": {"help": "only this item's substitutes"},
+        "min_count": {"help": "the least number of baskets of each item; usually suits the data"},
+        "max_p_value": _TESTED,
+        "containing": {"help": "only the substitutes for this item"},
     },
     "recommend": _OFFERS,
     "evaluate": _OFFERS,
@@ -233,8 +243,10 @@ _DIFFERENCES: dict[str, dict[str, dict[str, Any]]] = {
         "min_size": {"help": "the fewest items in a bundle", "default": 2},
         "max_size": {"help": "the most items in a bundle, and in a rule (usually 3)"},
         "min_confidence": {"default": 0.1},
+        "min_affinity": {"default": 1.2},
+        "min_customers": {"help": "with `customer`: the fewest behind a finding", "default": 3},
         "min_improvement": {"check": zero_to_one, "default": 0.05},
-        "max_p_value": {"help": "keep what is unlikely to be chance; 1 keeps all", "default": 0.05},
+        "max_p_value": _TESTED,
         "seconds": {"help": "about how long to search", "default": 10},
     },
     "generate": {

@@ -31,8 +31,8 @@ def parse(verb: str, given: Mapping[str, Any], more: tuple[str, ...] = ()) -> Op
     for name, own in given.items():
         if own is not None:
             values[name] = known[name].check(own, name)
-            is_off = own is False and known[name].default is False
-            if not (is_off or (known[name].repeats and not values[name])):
+            is_usual = isinstance(own, bool) and own is known[name].default
+            if not (is_usual or (known[name].repeats and not values[name])):
                 # An iterator has just been used up.
                 chosen[name] = list(values[name]) if isinstance(own, Iterator) else own
     options = Options(**values, verb=verb, given=chosen)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from fractions import Fraction
 from os import PathLike
+from os.path import basename
 from typing import Any, NamedTuple
 
 from basketry.options import checks
@@ -223,7 +224,9 @@ class _FileForm:
     separator: str | None = _option(
         "CHARACTER", checks.separator, "what stands between fields, or the word tab or space"
     )
-    decimal: str | None = _option("MARK", one_of(".,"), "the decimal mark, a point or a comma")
+    decimal: str | None = _option(
+        "MARK", one_of((".", ",")), "the decimal mark, a point or a comma"
+    )
     encoding: str | None = _option(
         "NAME", checks.encoding, "the text encoding, such as utf-8 or cp1252"
     )
@@ -305,10 +308,11 @@ class Options(_Input, _Thresholds, _Constraints, _Output, _Page, _Cleaning, _Fil
 
     @property
     def recorded(self) -> dict[str, Any]:
-        """What a result keeps of `given`: what shaped it, but no table of products."""
+        """What a result keeps of `given`: what shaped it, and of `products` only a name."""
         kept = {name: own for name, own in self.given.items() if name not in _UNRECORDED}
-        if not isinstance(self.products, str | PathLike | None):
-            kept["products"] = type(self.products).__name__
+        if self.products is not None:
+            is_file = isinstance(self.products, str | PathLike)
+            kept["products"] = basename(self.products) if is_file else type(self.products).__name__
         return kept
 
     @property
@@ -324,4 +328,4 @@ class Options(_Input, _Thresholds, _Constraints, _Output, _Page, _Cleaning, _Fil
     @property
     def named(self) -> tuple[Column, ...]:
         """Every column that an option names."""
-        return (*self.basket, *self.columns.values())
+        return (*self.basket, *self.columns.values(), *filter(None, [self.customer]))
