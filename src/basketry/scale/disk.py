@@ -42,6 +42,9 @@ from basketry.scale.projection import (
 )
 from basketry.scale.scratch import Shelves, shelves
 
+# Partitions are written to the disk where that spares many passes over the rows, unless together
+# they are many copies of the rows, as with long baskets. Otherwise each has a pass of its own.
+_WORTH_WRITING, _MOST_COPIES = 2, 8
 _BUCKETS = 64
 _WHOLE_BASKETS = -1
 
@@ -87,9 +90,11 @@ class Partitioned:
             yield Part(self.whole)
             return
         partitions = self.partitions(query) if self.n_baskets else []
-        if len(partitions) == 1:
-            shares = (share for rows in self._rows(query) for share in project(rows, partitions))
-            yield partitions[0].part(joined(list(shares)))
+        copies = sum(own.size or 0 for own in partitions) / max(1, self.item_counts.sum())
+        if copies > _MOST_COPIES or len(partitions) <= _WORTH_WRITING * max(1, copies):
+            for partition in partitions:
+                shares = (own for rows in self._rows(query) for own in project(rows, [partition]))
+                yield partition.part(joined(list(shares)))
             return
         for first in range(0, len(partitions), AT_ONCE):
             turn = partitions[first : first + AT_ONCE]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -21,13 +22,13 @@ def purchases(rows: Rows) -> Rows:
     return replace(rows, offsets=offsets, items=rows.items[: offsets[-1]], values=None)
 
 
-def project(rows: Rows, partitions: Sequence[Partition], *, whole: bool = False) -> Iterator[Rows]:
-    """Each partition's share of some rows. With `whole`, a row keeps all its items."""
+def project(rows: Rows, partitions: Sequence[Partition]) -> Iterator[Rows]:
+    """Each partition's share of some rows."""
     for first in range(0, len(partitions), AT_ONCE):
         turn = partitions[first : first + AT_ONCE]
         marks = _marks(rows, turn)
         for bit, partition in enumerate(turn):
-            roles = np.full(rows.n_items, _KEPT * whole, np.int8)
+            roles = np.zeros(rows.n_items, np.int8)
             roles[partition.kept], roles[list(partition.holds)] = _KEPT, _HELD
             chosen = np.flatnonzero((marks & np.uint64(1 << bit)) != 0)
             yield _select(rows, chosen, roles, len(partition.holds))
@@ -83,18 +84,35 @@ def joined(pieces: Sequence[Rows]) -> Rows:
 
 
 def slices(rows: Rows, size: int) -> Iterator[Rows]:
-    """The same rows in chunks of about this many entries, without a copy. There is at least one."""
-    cuts = np.searchsorted(rows.offsets, np.arange(size, len(rows.items), size))
-    starts = np.unique(np.append(0, cuts)).tolist()
-    for start, stop in zip(starts, [*starts[1:], len(rows)], strict=True):
-        entries = slice(rows.offsets[start], rows.offsets[stop])
-        yield Rows(
-            rows.offsets[start : stop + 1] - entries.start,
-            rows.items[entries],
-            None if rows.values is None else rows.values[entries],
-            min(max(rows.n_baskets, start), stop) - start,
-            rows.n_items,
-        )
+    """The same rows in chunks of about this many entries. There is at least one, and each
+    customer's baskets are in one of them."""
+    if len(rows.items) <= size:
+        yield rows
+    elif rows.customers is None:
+        for start, stop in _spans(rows.offsets, size):
+            entries = slice(rows.offsets[start], rows.offsets[stop])
+            yield Rows(
+                rows.offsets[start : stop + 1] - entries.start,
+                rows.items[entries],
+                None if rows.values is None else rows.values[entries],
+                min(max(rows.n_baskets, start), stop) - start,
+                rows.n_items,
+            )
+    else:
+        # Each return row is an owner of its own, after the customers.
+        owners = np.append(rows.customers, np.arange(rows.n_baskets, len(rows)))
+        order, firsts = np.argsort(owners), offsets_of(np.bincount(owners))
+        entries_before = offsets_of(np.diff(rows.offsets)[order])[firsts]
+        for start, stop in _spans(entries_before, size):
+            chosen = np.sort(order[firsts[start] : firsts[stop]])
+            chunk = _select(rows, chosen, np.full(rows.n_items, _KEPT, np.int8), 0)
+            _, codes = np.unique(owners[chosen[: chunk.n_baskets]], return_inverse=True)
+            yield replace(chunk, customers=codes.astype(np.int32))
+
+
+def _spans(offsets: Ints, size: int) -> Iterator[tuple[int, int]]:
+    cuts = np.searchsorted(offsets, np.arange(size, offsets[-1], size))
+    return pairwise(np.unique([0, *cuts, len(offsets) - 1]).tolist())
 
 
 def _marks(rows: Rows, partitions: Sequence[Partition]) -> np.ndarray:
