@@ -189,7 +189,11 @@ class Parted:
     def __getattr__(self, name):
         return getattr(self.rows, name)
 
-    def parts(self, query):
+    def search(self, query, run, task):
+        """As on Spark, where each part has a task of its own."""
+        return [outcome for part in self.parts() for outcome in task([part], run)]
+
+    def parts(self):
         order = self.rng.sample(range(self.n_items), self.n_items)
         first, cut = order[0], self.rng.randint(1, len(order))
         yield Part(self.rows, holds=[first], any_of=order[1:cut])

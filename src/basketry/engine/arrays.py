@@ -1,19 +1,27 @@
 """What goes into a search and what comes out, as plain arrays."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import Protocol, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from basketry.engine.native.jit import kernel
-from basketry.engine.query import Query
+from basketry.engine.query import Query, Run
 
 Ids = NDArray[np.int32]
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
+
+
+class Summable(Protocol):
+    def __add__(self, other: Self, /) -> Self: ...
+
+
+Outcome = TypeVar("Outcome")
+Sum = TypeVar("Sum", bound=Summable | np.ndarray)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,8 +51,11 @@ class Rows:
         _count_ids(frozen(self.items[: self.offsets[self.n_baskets]]), counts)
         return counts
 
-    def parts(self, query: Query) -> Iterator["Part"]:
-        yield Part(self)
+    def search(self, query: Query, run: Run, task: "PartsTask[Outcome]") -> Iterable[Outcome]:
+        return task([Part(self)], run)
+
+    def total(self, task: Callable[["Rows"], Sum]) -> Sum:
+        return task(self)
 
     def chunks(self) -> Iterator["Rows"]:
         yield self
@@ -65,6 +76,9 @@ class Part:
     any_of: Sequence[int] | Ids | None = None
 
 
+PartsTask = Callable[[Iterable[Part], Run], Iterable[Outcome]]
+
+
 class Database(Protocol):
     """Rows that can be mined, wherever they are kept. `Rows` is the one in memory."""
 
@@ -77,8 +91,12 @@ class Database(Protocol):
     @property
     def item_counts(self) -> Ints: ...
 
-    def parts(self, query: Query) -> Iterator[Part]:
-        """Parts whose answers are disjoint, and together the answer to the query."""
+    def search(self, query: Query, run: Run, task: PartsTask[Outcome]) -> Iterable[Outcome]:
+        """What the task gives for parts whose answers are disjoint, and together the answer to
+        the query. Spark pickles the task, and calls it once for each part."""
+
+    def total(self, task: Callable[[Rows], Sum]) -> Sum:
+        """The sum of the task's outcomes over the chunks, of which there is at least one."""
 
     def chunks(self) -> Iterator[Rows]:
         """Every row once. All of a customer's baskets are in one chunk."""

@@ -36,6 +36,11 @@ class Query:
         return self.min_value is not None
 
     @property
+    def least_score(self) -> int:
+        """The threshold on what ranks the results."""
+        return self.min_value or self.min_count
+
+    @property
     def forbids(self) -> bool:
         """Whether items that a result lacks can rule it out."""
         return self.kind in ("closed", "maximal")
@@ -54,6 +59,9 @@ class Allowance:
         self.left = work
         self._lock = threading.Lock()
 
+    def __reduce__(self) -> tuple[type, tuple[int]]:
+        return Allowance, (self.left,)
+
     def spend(self, work: int) -> None:
         with self._lock:
             # How far threads overshoot is chance, so it leaves no trace.
@@ -65,13 +73,14 @@ class Allowance:
 @dataclass(frozen=True)
 class Run:
     """`progress` hears the fraction done and the results so far. `deadline` is a reading of
-    `time.monotonic`."""
+    `time.monotonic`. `max_held_bytes` is the memory for results that are kept, not streamed."""
 
     threads: int = field(default_factory=available_threads)
     max_results: int = DEFAULT_MAX_RESULTS
     progress: Callable[[float, int], None] | None = None
     deadline: float | None = None
     allowance: Allowance | None = None
+    max_held_bytes: int | None = None
 
     def check(self, work: int = 0) -> None:
         """Count some steps of work, and raise `OutOfTime` past the allowance or the deadline."""

@@ -1,11 +1,17 @@
-"""The engine's entry points: all results in order, in unsorted batches, or only their number."""
+"""The engine's entry points: all results in order, in unsorted batches, or only their number.
 
-from collections.abc import Callable, Iterator
+Each sends a task to the parts of a `Database`. On Spark a task runs on another machine, so it holds
+no database, and keeps to the limits by itself.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from basketry.engine.arrays import Database, Found
+from basketry.engine.arrays import Database, Found, Part
+from basketry.engine.limits import Amount, check_results, held, limited
 from basketry.engine.query import Query, Run
 from basketry.engine.ranking.best_first import best_first
 from basketry.engine.ranking.top import Best, first_floor, next_floor
@@ -18,21 +24,16 @@ from basketry.engine.refine import (
 from basketry.engine.root import root_of
 from basketry.engine.walk_driver import Floor
 from basketry.engine.work_sharing import Crew
-from basketry.errors import TooManyResults
 
-# Once this many items are stored, a count checks that the answer is within `max_results`.
-_ITEMS_ON_TRUST = 1 << 26
+# Once so many bytes are found, a count checks that the whole answer is within the limits.
+_BYTES_ON_TRUST = 1 << 28
 
 
 def mine(database: Database, query: Query, run: Run) -> Found:
     """The whole answer, best first."""
     if query.top is not None:
         return _top(database, query, run)
-    batches, n_items = [], 0
-    for batch in stream(database, query, run):
-        batches.append(batch)
-        if n_items <= _ITEMS_ON_TRUST < (n_items := n_items + len(batch.sets.items)):
-            _check_size(database, query, run)
+    batches = list(held(_checked_early(database, query, run, is_kept=True), run))
     return best_first(batches, losses=query.losses, threads=run.threads)
 
 
@@ -40,59 +41,60 @@ def stream(database: Database, query: Query, run: Run) -> Iterator[Found]:
     """The answer in batches, in no order. There is at least one."""
     if query.top is not None:
         yield _top(database, query, run)
-        return
-    n_found = 0
-    with closing(_answers(database, query, run)) as batches:
-        for batch in batches:
-            n_found += len(batch)
-            if n_found > run.max_results:
-                raise TooManyResults.past(run.max_results)
-            yield batch
-    if not n_found:
-        yield Found.nothing(with_values=query.by_value)
+    else:
+        yield from _checked_early(database, query, run, is_kept=False)
 
 
 def count(database: Database, query: Query, run: Run) -> int:
     """The number of results."""
     if query.top is not None:
         return len(_top(database, query, replace(run, max_results=query.top)))
-    return sum(_counts(database, query, run))
+    if query.kind == "generators":
+        return len(_generators(database, query, run))
+    return sum(database.search(widened(query), run, partial(count_in, query=query)))
 
 
-def candidates(database: Database, query: Query, run: Run) -> Iterator[Found]:
+def candidates_in(parts: Iterable[Part], run: Run, *, query: Query) -> Iterator[Found]:
     """Batches for a query without `top`. Those of generators still need `confirmed_generators`."""
-    floor = Floor(query.min_value or query.min_count)
-    return _batches(database, query, run, lambda: floor)
+    batches = _batches(parts, query, run, partial(Floor, query.least_score))
+    return limited(batches, run, are_candidates=query.kind == "generators")
 
 
-def _check_size(database: Database, query: Query, run: Run) -> None:
-    n_found = 0
-    for more in _counts(database, query, run):
-        if (n_found := n_found + more) > run.max_results:
-            raise TooManyResults.past(run.max_results)
+def count_in(parts: Iterable[Part], run: Run, *, query: Query) -> Iterator[int]:
+    """Numbers that add up to that of the results, for any kind but generators."""
+    return (amount.n_results for amount in _amounts(parts, query, run))
 
 
-def _counts(database: Database, query: Query, run: Run) -> Iterator[int]:
-    if query.kind == "generators" or query.parents is not None:
-        return map(len, _answers(database, query, run))
-    floor = Floor(query.min_value or query.min_count)
-    return _walk(database, query, run, lambda: floor, storing=False)
-
-
-def _answers(database: Database, query: Query, run: Run) -> Any:
-    if query.kind != "generators":
-        yield from candidates(database, query, run)
+def _checked_early(database: Database, query: Query, run: Run, *, is_kept: bool) -> Iterator[Found]:
+    """Counting is far quicker than storing, so it refuses a huge answer far sooner."""
+    if query.kind == "generators":
+        yield from limited([_generators(database, query, run)], run, are_candidates=False)
         return
-    pool, n_candidates = [Found.nothing(with_values=False)], 0
-    for batch in candidates(database, query, run):
-        pool.append(batch)
-        if (n_candidates := n_candidates + len(batch)) > _most_candidates(run):
-            raise TooManyResults.past(run.max_results)
-    yield constrained(confirmed_generators(Found.join(pool), database.n_baskets), query)
+    batches = database.search(widened(query), run, partial(candidates_in, query=query))
+    total, is_checked = Amount(), False
+    for batch in batches:
+        total += Amount.of(batch)
+        check_results(total, run)
+        if total.n_bytes > _BYTES_ON_TRUST and not is_checked and (is_kept or total.has_long_sets):
+            is_checked = True
+            list(database.search(widened(query), run, partial(_check_amount, query=query)))
+        yield batch
+    if not total.n_results:
+        yield Found.nothing(with_values=query.by_value)
 
 
-def _most_candidates(run: Run) -> int:
-    return 5 * max(run.max_results, Run.max_results)
+def _check_amount(parts: Iterable[Part], run: Run, *, query: Query) -> Iterator[Amount]:
+    total = Amount()
+    for amount in _amounts(parts, query, run):
+        check_results(total := total + amount, run)
+    yield total
+
+
+def _generators(database: Database, query: Query, run: Run) -> Found:
+    batches = database.search(widened(query), run, partial(candidates_in, query=query))
+    batches = held(limited(batches, run, are_candidates=True), run)
+    pool = Found.join([Found.nothing(with_values=False), *batches])
+    return constrained(confirmed_generators(pool, database.n_baskets), query)
 
 
 def _top(database: Database, query: Query, run: Run) -> Found:
@@ -106,34 +108,49 @@ def _top(database: Database, query: Query, run: Run) -> Found:
     floor = first_floor(database, query)
     while True:
         best = _best_above(floor, database, query, run)
-        if len(best) > run.max_results:
-            raise TooManyResults.past(run.max_results)
-        if len(best) == query.top or floor == (query.min_value or query.min_count):
+        check_results(Amount.of(best), run)
+        if len(best) == query.top or floor == query.least_score:
             return best
         floor = next_floor(query, floor, len(best))
 
 
 def _best_above(floor: int, database: Database, query: Query, run: Run) -> Found:
-    best = Best(query, floor, database.n_baskets)
     if not query.by_value and query.kind != "maximal":
         query = replace(query, min_count=floor)
-    for batch in _batches(database, query, run, lambda: best.floor):
-        best.add(batch)
+    new_best = partial(Best, query, floor, database.n_baskets)
+
+    def best_in(parts: Iterable[Part], run: Run) -> Iterator[Found]:
+        own = new_best()
+        for batch in _batches(parts, query, run, lambda: own.floor):
+            own.add(batch)
+            check_results(own.amount, run, are_candidates=True)
+        yield own.contenders()
+
+    best = new_best()
+    for contenders in database.search(widened(query), run, best_in):
+        best.add(contenders)
     return best.settle()
 
 
+def _amounts(parts: Iterable[Part], query: Query, run: Run) -> Iterator[Amount]:
+    floor = partial(Floor, query.least_score)
+    if query.parents is not None:
+        return map(Amount.of, _batches(parts, query, run, floor))
+    return (Amount(n) for _, n in _walk(parts, query, run, floor, storing=False))
+
+
 def _batches(
-    database: Database, query: Query, run: Run, floor: Callable[[], Floor]
+    parts: Iterable[Part], query: Query, run: Run, floor: Callable[[], Floor]
 ) -> Iterator[Found]:
-    for batch in _walk(database, widened(query), run, floor, storing=True):
-        yield without_own_categories(batch, query, database, run) if query.parents else batch
+    for part, batch in _walk(parts, widened(query), run, floor, storing=True):
+        yield without_own_categories(batch, query, part.rows, run) if query.parents else batch
 
 
 def _walk(
-    database: Database, query: Query, run: Run, floor: Callable[[], Floor], *, storing: bool
-) -> Iterator[Any]:
+    parts: Iterable[Part], query: Query, run: Run, floor: Callable[[], Floor], *, storing: bool
+) -> Iterator[tuple[Part, Any]]:
     n_found = 0
-    for part in database.parts(query):
+    for part in parts:
         run.check(len(part.rows.items))
         root = root_of(part, query)
         if root is None:
@@ -143,6 +160,6 @@ def _walk(
             for taken in harvest:
                 if taken is not None:
                     n_found += len(taken) if storing else taken
-                    yield taken
+                    yield part, taken
                 if run.progress:
                     run.progress(crew.fraction_done, n_found)

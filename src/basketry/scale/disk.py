@@ -4,15 +4,16 @@ from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from itertools import chain
+from operator import add
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from basketry.engine.arrays import Ids, Ints, Part, Rows
-from basketry.engine.query import Query
+from basketry.engine.arrays import Ids, Ints, Outcome, Part, PartsTask, Rows, Sum
+from basketry.engine.query import Query, Run
 from basketry.errors import BasketryError
 from basketry.model.baskets import Baskets
 from basketry.options.table import Options
@@ -83,6 +84,12 @@ class Partitioned:
         for partition in found:
             self.budget.check_itemset(partition.size or 0, by_value=query.by_value)
         return found
+
+    def search(self, query: Query, run: Run, task: PartsTask[Outcome]) -> Iterable[Outcome]:
+        return task(self.parts(query), run)
+
+    def total(self, task: Callable[[Rows], Sum]) -> Sum:
+        return reduce(add, map(task, self.chunks()))
 
     def parts(self, query: Query) -> Iterator[Part]:
         capacity = self.budget.capacity(by_value=query.by_value)

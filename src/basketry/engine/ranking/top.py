@@ -3,6 +3,7 @@
 import numpy as np
 
 from basketry.engine.arrays import Database, Found
+from basketry.engine.limits import Amount
 from basketry.engine.query import Query
 from basketry.engine.ranking.comparison import ranking, scores
 from basketry.engine.refine import confirmed_generators, constrained
@@ -20,12 +21,14 @@ class Best:
         self._query, self._n_baskets = query, n_baskets
         self._pool = [Found.nothing(with_values=query.by_value)]
         self._n_kept = self._n_new = 0
+        self.amount = Amount()
 
     def add(self, batch: Found) -> None:
         top = self._query.top or 0
         batch = self._from(self.floor.score, batch)
         self._pool.append(batch)
         self._n_new += len(batch)
+        self.amount += Amount.of(batch)
         if self._n_kept + self._n_new < top or 8 * self._n_new <= self._n_kept:
             return
         results = self._results()
@@ -37,6 +40,10 @@ class Best:
             self._keep(self._from(last, self._pool[0]))
             if self._n_kept > 2 * top:
                 self.settle()
+
+    def contenders(self) -> Found:
+        """The best so far and a few more, in no order. Generators are not yet confirmed."""
+        return self._from(self.floor.score, Found.join(self._pool))
 
     def settle(self) -> Found:
         """The best so far, in order."""
@@ -62,6 +69,7 @@ class Best:
 
     def _keep(self, pool: Found) -> None:
         self._pool, self._n_kept, self._n_new = [pool], len(pool), 0
+        self.amount = Amount.of(pool)
 
     def _from(self, least: int, found: Found) -> Found:
         passing = scores(found, losses=self._query.losses) >= least
@@ -86,4 +94,4 @@ def first_floor(database: Database, query: Query) -> int:
 def next_floor(query: Query, floor: int, n_found: int) -> int:
     """A lower floor, after one that gave too few. Results grow at least as fast as it falls."""
     factor = min(0.7, max(0.125, n_found / (query.top or 1)))
-    return max(query.min_value or query.min_count, int(floor * factor))
+    return max(query.least_score, int(floor * factor))
