@@ -11,6 +11,7 @@ from bench import (
     Settings,
     classic,
     command,
+    jobs,
     library,
     machine,
     memory,
@@ -27,8 +28,11 @@ from bench.tables import print_targets
 MEASURES = {
     measure.__name__: measure
     for measure in (
+        jobs.jobs,
+        jobs.forms,
         search.search,
         search.unseen,
+        search.sparse,
         search.threads,
         library.library,
         command.command,
@@ -47,7 +51,7 @@ MEASURES = {
     )
 }
 # These take many minutes and much memory, so they run only when they are named.
-_ON_REQUEST = ("disk", "spark")
+_ON_REQUEST = ("sparse", "disk", "spark")
 
 
 def main() -> int:
@@ -58,12 +62,12 @@ def main() -> int:
         epilog=f"measures:{listed}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    usual = f"default: all but {' and '.join(_ON_REQUEST)}"
+    usual = f"default: all but {', '.join(_ON_REQUEST)}"
     parser.add_argument("measures", nargs="*", metavar="MEASURE", help=usual)
     parser.add_argument("--only", default="", metavar="PATTERN", help="a regex for workload names")
     parser.add_argument("--no-peers", action="store_true", help="time basketry alone")
     parser.add_argument(
-        "--lines", type=int, default=Settings.lines, help="for `reading` and `disk`"
+        "--lines", type=int, default=Settings.lines, help="the size of large inputs"
     )
     arguments = parser.parse_args()
     if unknown := [name for name in arguments.measures if name not in MEASURES]:

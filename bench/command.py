@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bench import BenchError, Settings, child, data, peers, spmf
+from bench import Settings, child, data, peers, spmf
 from bench.race import agreed, fastest, lead, race, show_lead
 from bench.tables import Target, on_worst, print_table, times
 from bench.timing import Timing, best_of, counted, once
@@ -24,6 +24,8 @@ WORKLOADS = [
 _NO_LIMIT = ["--max-results", 10**9]
 _LONG_SECONDS = 2
 _OVER_SPMF = 5
+# The main job's is half of its 10 s in release 0.1.0, beside a script of 1.5 s.
+_FIRST_RUNS = {"the small job": 2, "the main job": 3.3}
 
 
 def command(settings: Settings) -> list[Target]:
@@ -85,18 +87,23 @@ def small(settings: Settings) -> list[Target]:
 
 
 def first(settings: Settings) -> list[Target]:
-    """What compiling adds to the first run of the main job, and what --help imports."""
+    """First runs with an empty cache, against the mlxtend script, and what --help imports."""
     options = data.REVENUE | {"label": "Description", "min_share": "0.8%", "closed": True}
-    words = ["share", data.SHARED / "online_retail.csv.gz", *child.flags(**options)]
-    with TemporaryDirectory() as folder:
-        run = partial(child.basketry, *words, env={"NUMBA_CACHE_DIR": folder}, cap=600)
-        cold, warm = run(), best_of(run)
-        if not any(Path(folder).rglob("*.kernel")):
-            raise BenchError("The first run compiled nothing into NUMBA_CACHE_DIR.")
-    added, script = cold.seconds - warm.seconds, _mlxtend_script(settings)
-    ratio = script and added / script.seconds
-    headers = ["First run", "Later run", "Compiling", "mlxtend script", "Ratio"]
-    print_table("First run (seconds)", headers, [[cold, warm, added, script, times(ratio)]])
+    commands = {
+        "the small job": ["rules", data.plain("groceries.csv"), "--min-support", "0.1%"],
+        "the main job": ["share", data.SHARED / "online_retail.csv.gz", *child.flags(**options)],
+    }
+    rows, targets, script = [], [], _mlxtend_script(settings)
+    for name, words in commands.items():
+        with TemporaryDirectory() as folder:
+            run = partial(child.basketry, *words, env={"NUMBA_CACHE_DIR": folder}, cap=600)
+            cold, _, warm = run(), run(), best_of(run)
+        ratio = script and cold.seconds / script.seconds
+        rows.append([name, cold, warm, script, times(ratio)])
+        label = f"first run of {name}, over the mlxtend script"
+        targets.append(Target(label, _FIRST_RUNS[name], ratio, at_most=True))
+    headers = ["Workload", "First run", "Later run", "mlxtend script", "Ratio"]
+    print_table("First run (seconds)", headers, rows)
 
     rows, heavy = [], set()
     for flag in ("--help", "--version"):
@@ -105,7 +112,7 @@ def first(settings: Settings) -> list[Target]:
         heavy.update(imported)
     print_table("Start-up (seconds)", ["Option", "Whole process", "Heavy imports"], rows)
     return [
-        Target("compiling, over the mlxtend script", 10, ratio, at_most=True),
+        *targets,
         Target("heavy imports of --help and --version", 0, len(heavy), at_most=True, unit=""),
     ]
 

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 
 from bench import Settings, child, data, packages
 from bench.race import agreed, fastest, lead, race, show_lead
-from bench.tables import Target, on_mean, print_table
+from bench.tables import Target, on_mean, on_worst, print_table
 from bench.timing import Timing
 from bench.workloads import Workload, chosen
 
@@ -20,7 +20,7 @@ WORKLOADS = [
     Workload("rules", "chess", 2600),
     Workload("rules", "online_retail", 100),
 ]
-_NEEDED = {"mlxtend": 30, "pyfim": 4, "rusket": 4, "compat": 5}
+_NEEDED = {"mlxtend": 30, "pyfim": 5, "rusket": 5, "compat": 5}
 _MLXTEND = "mlxtend.frequent_patterns"
 # mlxtend gets this long, or longer where that could not show the target to be met.
 _MLXTEND_SECONDS = 3.0
@@ -42,11 +42,13 @@ def library(settings: Settings) -> list[Target]:
             if ratio := lead(best, theirs):
                 ratios[package, group][workload.name] = ratio
     print_table("Library (seconds)", ["Workload", "Results", "basketry", "Peer", "Lead"], rows)
-    return [
+    means = [
         on_mean(f"library, {group}, {_title(package)}", needed, ratios[package, group])
         for package, needed in _NEEDED.items()
         for group in ("itemsets", "rules")
     ]
+    closest = ("pyfim", "rules"), ("rusket", "itemsets")
+    return means + [on_worst(f"library, {g}, against {p}", 2, ratios[p, g]) for p, g in closest]
 
 
 def _title(package: str) -> str:

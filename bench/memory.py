@@ -68,7 +68,7 @@ def _counting(settings: Settings) -> list[Target]:
     print_table("Memory of count (MB)", headers, rows)
     return [
         on_worst("memory of count, over 2x the peer plus 50 MB", 1, used, at_most=True),
-        replace(on_worst("memory of count, whole process", 500, peaks, at_most=True), unit=" MB"),
+        on_worst("memory of count, whole process", 500, peaks, at_most=True, unit=" MB"),
     ]
 
 

@@ -7,7 +7,7 @@ from bench.peers import Entrant
 from bench.tables import times
 from bench.timing import Timing
 
-FIRST_CAP = 30.0
+FIRST_CAP = 60.0
 # A peer that takes this much longer than the leader cannot be the fastest, and is stopped.
 _SLACK = 1.3
 _START_UP = 0.03

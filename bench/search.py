@@ -11,8 +11,9 @@ from bench.tables import Target, on_mean, on_worst, print_table, times
 from bench.timing import Timing, best, once, quickest
 from bench.workloads import SEARCH, UNSEEN, Workload, chosen
 
-# For each group of kinds: the lead that it needs on the mean, and on every workload.
-_NEEDED = {("closed",): (6, 2), ("share",): (10, 2), ("maximal", "frequent"): (3, 1)}
+# The lead on the geometric mean, on every workload, and on every workload with one thread.
+_MEAN, _LEAST, _ON_ONE_THREAD = 15, 6, 1
+_LARGE_SPARSE = Workload("closed", "T15.I5.D3000k.N20k", 60, favourite="LCM 2")
 # Where each enlarged workload starts, and the factor that lowers its threshold.
 _ENLARGED = {
     Workload("closed", "chess", 640): 0.85,
@@ -30,6 +31,11 @@ def search(settings: Settings) -> list[Target]:
 def unseen(settings: Settings) -> list[Target]:
     """The same, on files and thresholds that the engine was not tuned to."""
     return _compare("unseen search", UNSEEN, settings)
+
+
+def sparse(settings: Settings) -> list[Target]:
+    """The same, on sparse data of 3 million baskets."""
+    return _compare("search of large sparse data", [_LARGE_SPARSE], settings, 10)[:1]
 
 
 def threads(settings: Settings) -> list[Target]:
@@ -75,7 +81,9 @@ def _ours(workload: Workload, threads: int, warm_up: int | None = None) -> Timin
     return child.call(timed_count, *arguments).checked()
 
 
-def _compare(title: str, workloads: list[Workload], settings: Settings) -> list[Target]:
+def _compare(
+    title: str, workloads: list[Workload], settings: Settings, mean: float = _MEAN
+) -> list[Target]:
     rows, fields, on_one, on_all = [], {}, {}, {}
     for workload in chosen(workloads, settings):
         one, many = _ours(workload, 1), _ours(workload, peers.THREADS)
@@ -96,9 +104,8 @@ def _compare(title: str, workloads: list[Workload], settings: Settings) -> list[
     rows = [[workload, *map(field.get, names)] for workload, field in fields.items() if field]
     print_table(f"{title.capitalize()}: every peer (seconds)", ["Workload", *names], rows)
 
-    targets = []
-    for kinds, (mean, least) in _NEEDED.items():
-        ratios = {name: ratio for name, ratio in on_all.items() if name.startswith(kinds)}
-        label = f"{title}, {' and '.join(kinds)}"
-        targets += [on_mean(label, mean, ratios), on_worst(label, least, ratios)]
-    return [*targets, on_worst(f"{title}, one thread", 1, on_one)]
+    return [
+        on_mean(title, mean, on_all),
+        on_worst(title, _LEAST, on_all),
+        on_worst(f"{title}, one thread", _ON_ONE_THREAD, on_one),
+    ]

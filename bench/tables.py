@@ -33,11 +33,11 @@ def on_mean(name: str, needed: float, ratios: Mapping[str, float]) -> Target:
 
 
 def on_worst(
-    name: str, needed: float, ratios: Mapping[str, float], *, at_most: bool = False
+    name: str, needed: float, ratios: Mapping[str, float], *, at_most: bool = False, unit: str = "x"
 ) -> Target:
     """A target for every workload's ratio."""
     worst = (max if at_most else min)(ratios, key=ratios.__getitem__, default="")
-    return Target(f"{name}, worst", needed, ratios.get(worst), at_most, worst)
+    return Target(f"{name}, worst", needed, ratios.get(worst), at_most, worst, unit)
 
 
 def times(ratio: float | None, unit: str = "x") -> str:
