@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 # It must hear of a fork, whenever the rest is first used.
 from basketry.support import forks as forks
-
-__version__ = "0.1.0"
+from basketry.support.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from basketry.errors import BasketryError as BasketryError

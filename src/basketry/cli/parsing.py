@@ -4,7 +4,6 @@ import argparse
 import re
 from typing import Any, NoReturn
 
-from basketry import __version__
 from basketry.cli.commands import COMMANDS, Command
 from basketry.errors import BasketryError
 from basketry.options.keywords import options_of
@@ -12,6 +11,7 @@ from basketry.options.parsing import nearest, parse
 from basketry.options.signatures import described
 from basketry.options.table import GROUPS, OPTIONS, Option, Options
 from basketry.support.spelling import flag
+from basketry.support.version import __version__
 
 _NAMED_OPTION = re.compile(r"`(\w+)(?:=([^`]+))?`")
 # What the advice to try `closed` comes to in the commands that have no such option.
