@@ -61,6 +61,17 @@ def test_a_negative_total_gets_a_ladder_of_values():
     assert ("share", {"min_value": 90}, 1) in ladder
 
 
+@pytest.mark.parametrize(
+    ("column", "mixed", "is_advised"), [("Net", 0, True), ("Profit", 0, False), ("Net", 5, False)]
+)
+def test_a_profit_is_never_taken_for_refunds(column, mixed, is_advised):
+    lines = [(order, f"i{order % 5}", 3 if order < 20 else -2) for order in range(25)]
+    lines += [(order, f"i{(order + 1) % 5}", -1) for order in range(mixed)]
+    frame = pl.DataFrame(lines, ["order", "item", column], orient="row")
+    summary = bk.read(frame, basket="order", item="item", value=column).summary(seconds=0.01)
+    assert any("where" in own.options for own in summary.distortions) == is_advised
+
+
 def test_no_baskets_have_a_summary():
     assert repr(bk.read([]).summary()).startswith("Read 0 baskets and 0 items.")
 

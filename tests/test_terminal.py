@@ -66,6 +66,30 @@ def test_long_work_shows_a_bar_and_short_work_none(monkeypatch, capsys):
         assert out == "" and ("1,234 found" in err and "25%" in err) == shows
 
 
+def test_a_long_search_says_what_to_try(monkeypatch, capsys):
+    baskets = bk.read([["a", "b"]])
+    bk.closed(baskets)
+    assert capsys.readouterr().err == ""
+    monkeypatch.setattr(progress, "_LONG_SECONDS", 0)
+    bk.closed(baskets, progress=False)
+    assert capsys.readouterr().err == ""
+    bk.count(baskets, "closed", min_count=1)
+    assert "with 1 found so far. For a quicker answer" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("values", "total"),
+    [
+        ([1.25] * 100 + [4.4e-15], "125.00"),
+        ([1.25] * 100 + [1 / 3], "125.333"),
+        ([0.00001234] * 3, "0.00003702"),
+        ([1000, 2], "1,002"),
+    ],
+)
+def test_totals_have_the_usual_decimals(values, total):
+    assert f"worth {total} in all" in repr(bk.read([{"a": value} for value in values]))
+
+
 def test_compiling_is_announced_once(capsys):
     import numba
 

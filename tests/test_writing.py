@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import random
+import re
 import zipfile
 from fractions import Fraction
 
@@ -78,7 +79,7 @@ def test_numbers_from_csv_keep_their_own_values(tmp_path):
 def test_parquet_keeps_what_is_needed_to_go_on(tmp_path):
     bk.closed(SMALL, min_support=Fraction(1, 3)).write(path := tmp_path / "closed.parquet")
     facts = json.loads(pl.read_parquet_metadata(path)["basketry"])
-    assert (facts["version"], facts["baskets"], facts["total"]) == (1, 3, 6)
+    assert (facts["version"], facts["baskets"], facts["total"]) == (2, 3, 6)
     assert facts["options"] == {"min_support": "1/3"}
     assert bk.load(path).count_of(2) == 2
     assert len(bk.load(path).expand()) == 5
@@ -205,6 +206,18 @@ def test_a_replaced_file_keeps_its_links_and_its_privacy(tmp_path):
         0o600,
         True,
     )
+
+
+def test_a_frames_headers_and_cells_stay_text(tmp_path):
+    frame = pl.DataFrame({"=1+1": ["a\x1b[2J\x9b\x7f\r", "two\nlines"], "n\x07": [1, -2]})
+    for name in "out.csv", "out.jsonl":
+        write_frames(frame, tmp_path / name)
+        assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f]", (tmp_path / name).read_text())
+    assert pl.read_ndjson(tmp_path / "out.jsonl").equals(frame)
+    assert pl.read_csv(tmp_path / "out.csv").to_dict(as_series=False) == {
+        "'=1+1": [r"a\x1b[2J\x9b\x7f\x0d", "two\nlines"],
+        r"n\x07": [1, -2],
+    }
 
 
 def test_loaded_rules_still_know_each_items_category(tmp_path):

@@ -55,4 +55,6 @@ def open_job(source: Source, options: Options, *, on_disk: bool = False) -> Iter
         else:
             baskets = read_baskets(source, options)
         progress = stack.enter_context(watching(options.progress))
-        yield Job(baskets, options, Run(options.threads, options.max_results, progress))
+        held = None if options.memory is None else Budget.of(options.memory).result_bytes
+        run = Run(options.threads, options.max_results, progress, max_held_bytes=held)
+        yield Job(baskets, options, run)

@@ -16,13 +16,12 @@ from typing import Any, Self, overload
 import numpy as np
 import polars as pl
 
-from basketry.engine.arrays import Ids, Ints, Sets, offsets_of
+from basketry.engine.arrays import Flags, Ints, Sets, offsets_of
 from basketry.errors import BasketryError, optional
 from basketry.model.catalog import Catalog, Context
 from basketry.model.late import late
 from basketry.model.table import NameLists, Table, batches, flattened, to_frame
 from basketry.model.table import lists as lists
-from basketry.model.table import name_lists as name_lists
 from basketry.support.forks import fork_safe
 
 
@@ -64,6 +63,14 @@ class Result(ABC):
     @abstractmethod
     def _take(self, positions: Ints) -> Self:
         """The rows at these positions."""
+
+    def _needed_items(self) -> Flags:
+        """The items of the rows and, for `recommend`, the members of the categories of rules."""
+        catalog, sides = self.origin.context.catalog, self._sets()
+        needed = np.zeros(len(catalog), np.bool_)
+        for sets in sides.values():
+            needed[sets.items] = True
+        return needed if "items" in sides else catalog.with_members(needed)
 
     def to_polars(self) -> pl.DataFrame:
         """The results as a Polars frame."""
@@ -210,8 +217,4 @@ def matched(sets: Sets, catalog: Catalog, other: Catalog) -> Sets:
     """The same sets in the ids of other data, as `measure` takes them: -1 for an item it lacks."""
     if other is catalog:
         return sets
-    used = np.flatnonzero(np.bincount(sets.items))
-    found = [other.find(name) for name in catalog.items.gather(used)]
-    ids: Ids = np.full(len(catalog), -1, np.int32)
-    ids[used] = [-1 if at is None else at for at in found]
-    return Sets(sets.offsets, ids[sets.items])
+    return Sets(sets.offsets, catalog.ids_in(other)[sets.items])

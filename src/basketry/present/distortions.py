@@ -102,7 +102,7 @@ def _fees(baskets: Baskets) -> Iterator[Distortion]:
     if 0 < len(fees) <= _MOST_FEES:
         values = item_totals(baskets.rows)
         fees = fees[np.argsort(-np.abs(values[fees]), kind="stable")]
-        worth = [f" ({amount(context, values[fee])})" * context.has_values for fee in fees]
+        worth = [f" ({amount(baskets, values[fee])})" * context.has_values for fee in fees]
         listed = ", ".join(map("".join, zip(catalog.display_names[fees], worth, strict=True)))
         yield Distortion(
             f"By their names, these are fees and not goods: {listed}.",

@@ -1,26 +1,28 @@
 """Results as people read them, in a terminal, a repr or a notebook."""
 
 import html
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import numpy as np
 import polars as pl
 
-from basketry.model.catalog import Context
+from basketry.engine.arrays import Ints, Rows
+from basketry.model.baskets import Baskets
+from basketry.model.result import Result
 from basketry.model.table import name_lists
 from basketry.support.spelling import printable, wrapped
-
-if TYPE_CHECKING:
-    from basketry.model.baskets import Baskets
-    from basketry.model.result import Result
 
 REPR_ROWS = 10
 REPR_WIDTH = 100
 _NARROWEST, _NARROWEST_SCREEN, _GAP = 11, 40, 2
+_SAMPLE, _UNUSUAL, _MOST_DIGITS = 10_000, 0.05, 18
 # These follow from the others.
 _SPARE_COLUMNS = ("size", "support", "share", "antecedent_count", "consequent_count")
 _PERCENTAGES = {"support", "share", "confidence", "antecedent_support", "consequent_support"}
-_AMOUNTS = {"value", "item_values", "basket_value", "expected_value"}
+_PERCENTAGES |= {"other_support", "hit_rate", "coverage"}
+_AMOUNTS = {"value", "item_values", "basket_value", "expected_value", "opportunity"}
 
 
 @dataclass(frozen=True)
@@ -111,6 +113,8 @@ def frame_view(
         shown = shown.drop(
             "antecedent_labels", "consequent", "consequent_labels", "support", strict=False
         )
+    elif "items" in shown and "labels" in shown:
+        shown = shown.with_columns(items="labels").drop("labels")
     return View(
         title,
         {printable(column.name): _texts(column) for column in shown},
@@ -119,8 +123,11 @@ def frame_view(
     )
 
 
-def result_view(result: "Result", rows: int = REPR_ROWS) -> View:
-    head, origin = result.head(rows), result.origin
+def result_view(
+    result: Result, rows: int = REPR_ROWS, enriched: Callable[[Any], Result] = lambda head: head
+) -> View:
+    """`enriched` may add columns to the rows that are shown."""
+    head, origin = enriched(result.head(rows)), result.origin
     names = origin.context.catalog.display_names
     sets = {name: name_lists(own, names) for name, own in head._sets().items()}
     # A table of rules has this column for `load`, and not for reading.
@@ -132,7 +139,7 @@ def result_view(result: "Result", rows: int = REPR_ROWS) -> View:
     return frame_view(frame, title, of=len(result))
 
 
-def baskets_view(baskets: "Baskets") -> View:
+def baskets_view(baskets: Baskets) -> View:
     items = baskets.items().drop(() if baskets.context.has_values else ("value", "share"))
     return frame_view(top_items(items, "count"), describe(baskets), rows=REPR_ROWS)
 
@@ -144,18 +151,36 @@ def top_items(items: pl.DataFrame, by: str) -> pl.DataFrame:
     return ranked.select(pl.col(names).cast(pl.String), pl.exclude(names))
 
 
-def describe(baskets: "Baskets") -> str:
+def describe(baskets: Baskets) -> str:
     """One paragraph on what was read."""
     context = baskets.context
     sizes = f"{counted(len(baskets), 'basket')} and {counted(len(context.catalog), 'item')}"
-    worth = f", worth {amount(context, context.total)} in all" if context.has_values else ""
+    worth = f", worth {amount(baskets, context.total)} in all" if context.has_values else ""
     return printable(" ".join([f"Read {sizes}{worth}.", *baskets.notes]))
 
 
-def amount(context: Context, units: int) -> str:
-    """A value, exactly."""
+def amount(baskets: Baskets, units: int) -> str:
+    """A value in the data's usual decimals, and in one more where that is not 0."""
+    context = baskets.context
+    if context.decimals <= 0:
+        return f"{context.amount(units):,f}"
     # Money is not written with one decimal.
-    return format(context.amount(units), ",.2f" if context.decimals == 1 else ",f")
+    places = 2 if context.decimals <= 2 else max(2, _usual_decimals(baskets))
+    return f"{context.amount(units):,.{places + 1}f}".removesuffix("0")
+
+
+def _usual_decimals(baskets: Baskets) -> int:
+    """The fewest decimals that spell nearly all values. Sums of floats leave a few with many."""
+    decimals = baskets.context.decimals
+    steps = 10 ** np.arange(1, min(decimals, _MOST_DIGITS) + 1)
+
+    def longer(rows: Rows) -> Ints:
+        values = np.empty(0, np.int64) if rows.values is None else rows.values
+        sample = values[:: 1 + len(values) // _SAMPLE]
+        return np.append((sample[:, None] % steps != 0).sum(axis=0), len(sample))
+
+    *n_longer, n_values = baskets.rows.total(longer)
+    return decimals - sum(int(own <= _UNUSUAL * n_values) for own in n_longer)
 
 
 def money(value: float, currency: str = "") -> str:
@@ -181,7 +206,16 @@ def _texts(column: pl.Series) -> list[str]:
 def _text(name: str, cell: Any) -> str:
     if isinstance(cell, list):
         return (" + " if name in _AMOUNTS else ", ").join(_text(name, own) for own in cell)
-    if name in ("item", "partner", "basket") or not isinstance(cell, int | float):
+    if name in (
+        "item",
+        "items",
+        "partner",
+        "substitute",
+        "basket",
+        "group",
+        "antecedent",
+        "consequent",
+    ) or not isinstance(cell, int | float):
         return "" if cell is None else printable(str(cell))
     if isinstance(cell, int):
         return f"{cell:,}"

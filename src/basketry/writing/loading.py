@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -16,6 +16,7 @@ from basketry.errors import BasketryError
 from basketry.model.catalog import Catalog, Context
 from basketry.model.itemsets import Itemsets
 from basketry.model.result import Origin, labels_column
+from basketry.model.rules import Rules
 from basketry.model.table import flattened
 from basketry.options.table import Options
 from basketry.reading.delimited import Delimited
@@ -31,9 +32,6 @@ from basketry.writing.cells import split_cells, unguarded
 from basketry.writing.files import Location
 from basketry.writing.saving import FORMAT_VERSION, METADATA_KEY, units_column
 
-if TYPE_CHECKING:
-    from basketry.model.rules import Rules
-
 _SIDES = ("items", "antecedent", "consequent")
 _VALUE_COLUMNS = ("value", "item_values", "basket_value")
 _RULE_COLUMNS = {"antecedent", "consequent", "count", "support", "confidence", "lift"}
@@ -44,8 +42,13 @@ _AFTER_COUNT = re.compile(rb'(?i)[,;\t][" ]*count[" ]*([,;\t])')
 
 
 @fork_safe
-def load(path: Location, *, format: str | None = None) -> "Itemsets | Rules":
-    """The itemsets or rules in a Parquet, CSV or JSON Lines file."""
+def load(path: Location, *, format: str | None = None) -> Itemsets | Rules:
+    """The itemsets or rules that were written to a file.
+
+    Args:
+        path: A Parquet, CSV or JSON Lines file.
+        format: parquet, csv or jsonl, where the file's name does not show it.
+    """
     format = format_of(path, format)
     if format not in _READERS:
         raise BasketryError(f"Results load from Parquet, CSV and JSON Lines, not from {format}.")
@@ -117,13 +120,16 @@ def _numbers(cells: pl.Series) -> pl.Series:
 
 def _stored_facts(content: bytes) -> dict[str, Any] | None:
     stored = pl.read_parquet_metadata(io.BytesIO(content)).get(METADATA_KEY)
-    facts = None if stored is None else json.loads(stored)
-    if facts is not None and facts["version"] > FORMAT_VERSION:
+    if stored is None:
+        return None
+    facts = json.loads(stored)
+    if facts["version"] > FORMAT_VERSION:
         raise BasketryError(
             f"it has format version {facts['version']}, and this basketry reads up to "
             f"{FORMAT_VERSION}. Upgrade basketry"
         )
-    return facts
+    # Version 1 knew one level of categories, no customers and one baseline.
+    return {"levels": (), "has_customers": False, "baseline": "independence"} | facts
 
 
 def _check_columns(table: pl.DataFrame) -> None:
@@ -131,7 +137,7 @@ def _check_columns(table: pl.DataFrame) -> None:
         raise BasketryError(f"it holds no itemsets or rules, but the columns {table.columns}")
 
 
-def _result(table: pl.DataFrame, facts: dict[str, Any] | None) -> "Itemsets | Rules":
+def _result(table: pl.DataFrame, facts: dict[str, Any] | None) -> Itemsets | Rules:
     _check_columns(table)
     sides = [name for name in _SIDES if name in table]
     for name in sides:
@@ -148,8 +154,6 @@ def _result(table: pl.DataFrame, facts: dict[str, Any] | None) -> "Itemsets | Ru
     decimals = origin.context.decimals
     units = {name: _units(table, name, decimals) for name in _VALUE_COLUMNS if name in table}
     if sides != ["items"]:
-        from basketry.model.rules import Rules
-
         rules = Rules.from_table(table, origin)
         values = units["value"].to_numpy() if units else None
         return replace(rules, found=replace(rules.found, values=values))
@@ -194,14 +198,14 @@ def _catalog(table: pl.DataFrame, sides: list[str], categories: Any) -> Catalog:
 
 
 def _stored_origin(facts: dict[str, Any], catalog: Catalog) -> Origin:
-    catalog = replace(catalog, ignore_case=facts["ignore_case"])
+    catalog = replace(catalog, ignore_case=facts["ignore_case"], levels=tuple(facts["levels"]))
     context = Context(
         catalog,
         facts["baskets"],
         facts["total"],
         facts["decimals"],
         facts["has_values"],
-        facts.get("has_customers", False),
+        facts["has_customers"],
     )
     return Origin(
         context,
@@ -209,7 +213,7 @@ def _stored_origin(facts: dict[str, Any], catalog: Catalog) -> Origin:
         facts["options"],
         tuple(facts["notes"]),
         (),
-        facts.get("baseline", "independence"),
+        facts["baseline"],
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from basketry.model.catalog import Catalog
@@ -14,7 +15,7 @@ from basketry.writing import format_of, write_tables
 from basketry.writing.files import Location
 
 METADATA_KEY = "basketry"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # A float gives back the whole units that it was made from, up to here.
 _EXACT_UNITS = 2**50
 
@@ -37,17 +38,21 @@ def save(
         and first.origin.context.decimals != 0
         and (is_stream or _has_long_values(first))
     )
-    rows = 0
+    catalog = first.origin.context.catalog
+    rows, needed = 0, np.zeros(len(catalog), np.bool_)
 
     def tables() -> Iterator[Table]:
-        nonlocal rows
+        nonlocal rows, needed
         for batch in chain([first], stream):
             rows += len(batch)
+            if format == "parquet" and catalog.parents is not None:
+                needed |= batch._needed_items()
             units = batch._units() if with_units else {}
             yield batch._table() | {units_column(name): own for name, own in units.items()}
 
     def metadata() -> dict[str, str]:
         facts = _facts(first.origin) | {"rows": rows, "intact": is_stream or first.intact}
+        facts["categories"] = None if catalog.parents is None else _categories(catalog.only(needed))
         return {METADATA_KEY: json.dumps(facts, default=_plain)}
 
     inputs = [*inputs, *first.origin.paths]
@@ -66,7 +71,6 @@ def _has_long_values(result: Result) -> bool:
 
 def _facts(origin: Origin) -> dict[str, Any]:
     context = origin.context
-    options = origin.options.items()
     return {
         "version": FORMAT_VERSION,
         "verb": origin.verb,
@@ -75,18 +79,17 @@ def _facts(origin: Origin) -> dict[str, Any]:
         "decimals": int(context.decimals),
         "has_values": context.has_values,
         "ignore_case": context.catalog.ignore_case,
-        "categories": _categories(context.catalog),
-        "options": {name: own for name, own in options if own is not None and name != "progress"},
+        "levels": context.catalog.levels,
+        "options": dict(origin.options),
         "notes": origin.notes,
         "baseline": origin.baseline,
         "has_customers": context.has_customers,
     }
 
 
-def _categories(catalog: Catalog) -> dict[str, str] | None:
+def _categories(catalog: Catalog) -> dict[str, str]:
     """Each item's category: a rule from a category serves items that no rule names."""
-    if catalog.parents is None:
-        return None
+    assert catalog.parents is not None
     grouped = catalog.parents >= 0
     items, categories = catalog.items.filter(grouped), catalog.items[catalog.parents[grouped]]
     return dict(zip(items, categories, strict=True))
