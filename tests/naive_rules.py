@@ -84,6 +84,7 @@ def rules(
     max_consequent_size=math.inf,
     antecedent_containing=(),
     consequent_containing=(),
+    consequent_in=(),
     min_confidence=Fraction(1, 2),
     min_lift=0,
     min_improvement=None,
@@ -103,6 +104,7 @@ def rules(
             and {*containing} <= {*union}
             and {*antecedent_containing} <= {*x}
             and {*consequent_containing} <= {*y}
+            and {*y} <= {*(consequent_in or y)}
             and (min_value is None or value >= min_value)
             and rule.confidence >= min_confidence
             and rule.lift >= min_lift

@@ -1,19 +1,31 @@
 """Measuring given itemsets, against the definitions."""
 
+import operator
 import random
+import statistics
+from collections import Counter
 from dataclasses import dataclass
+from functools import reduce
 
 import naive
 import numpy as np
 import pytest
 
 from basketry.engine.arrays import Rows, Sets, offsets_of
-from basketry.engine.measure import holders, item_totals, measure
+from basketry.engine.measure import (
+    basket_sizes,
+    holders,
+    item_totals,
+    measure,
+    spread,
+    value_spread,
+)
 from basketry.engine.query import Run
 from basketry.errors import OutOfTime
 
 N_ITEMS = 12
 EVERYTHING = {"values": True, "item_values": True, "basket_value": True, "largest": True}
+EVERYTHING |= {"bought_value": True, "customers": True}
 
 
 def as_rows(baskets, returns=(), *, valued=True):
@@ -25,6 +37,7 @@ def as_rows(baskets, returns=(), *, valued=True):
         values if valued else None,
         len(baskets),
         N_ITEMS,
+        np.arange(len(baskets), dtype=np.int32) // 4,
     )
 
 
@@ -35,6 +48,9 @@ class Chunked:
 
     def chunks(self):
         return iter(self.pieces)
+
+    def total(self, task):
+        return reduce(operator.add, map(task, self.pieces))
 
 
 def random_rows(rng, number, valued):
@@ -57,7 +73,7 @@ def test_every_measure_equals_its_definition(seed, n_baskets):
     rng, valued, losses = random.Random(seed), seed != 0, seed == 3
     baskets, returns = random_rows(rng, n_baskets, valued), random_rows(rng, 9 * seed, valued)
     itemsets = [sorted(rng.sample(range(N_ITEMS), rng.randint(1, 4))) for _ in range(80)]
-    itemsets += [[7, 8], [0, 7, 8, 9], [-1, 0]]
+    itemsets += [[7, 8], [0, 7, 8, 9], [-1, 0], []]
     database = as_rows(baskets, returns, valued=valued)
     if seed == 2:
         database = Chunked([as_rows(baskets[:40], returns[:5]), as_rows(baskets[40:], returns[5:])])
@@ -80,6 +96,23 @@ def test_every_measure_equals_its_definition(seed, n_baskets):
     assert found.largest.tolist() == [
         (min if losses else max)((naive.value([row], itemset) for row in own), default=0)
         for itemset, own in zip(itemsets, held, strict=True)
+    ]
+    assert found.bought_values.tolist() == [naive.value(baskets, itemset) for itemset in itemsets]
+    visits = [
+        Counter(at // 4 for at, basket in enumerate(baskets) if {*itemset} <= basket.keys())
+        for itemset in itemsets
+    ]
+    assert found.customers.tolist() == [*map(len, visits)]
+    assert found.squares.tolist() == [sum(n * n for n in own.values()) for own in visits]
+    by_size = spread(database, Sets.of(itemsets), run, basket_sizes).dense(N_ITEMS)
+    assert by_size.tolist() == [
+        np.bincount([*map(len, own)], minlength=N_ITEMS).tolist() for own in held
+    ]
+    parts = [itemset[:2] for itemset in itemsets]
+    medians = value_spread(database, Sets.of(itemsets), Sets.of(parts), run).medians()
+    assert [None if np.isnan(own) else own for own in medians] == [
+        statistics.median(naive.value([row], part) for row in own) if own else None
+        for part, own in zip(parts, held, strict=True)
     ]
     assert item_totals(database).tolist() == [naive.value(rows, [at]) for at in range(N_ITEMS)]
     assert holders(database, np.array([1, 2], np.int32)).tolist() == [

@@ -23,12 +23,13 @@ ROWS = [
     | ({"a": 2, "b": 3} if n % 3 else {})
     for n in range(40)
 ] + [{"e": 1, "f": 4}]
+NAMES = [name for name in MEASURES if name != "customers"]
 ONE_HOT = pd.DataFrame(ROWS).notna()
 
 
 @pytest.fixture(scope="module")
 def rules():
-    return bk.rules(ROWS, min_count=1, min_confidence=0, measures=MEASURES)
+    return bk.rules(ROWS, min_count=1, min_confidence=0, measures=NAMES, baseline="independence")
 
 
 def test_the_measures_that_mlxtend_has(rules):
@@ -72,11 +73,11 @@ def test_values_follow_the_union_and_the_consequent(rules):
         assert rule.expected_value == pytest.approx(rule.confidence * sum(means))
 
 
-@pytest.mark.parametrize("by", MEASURES)
+@pytest.mark.parametrize("by", NAMES)
 def test_every_measure_can_rank(rules, by):
     lowest_first = by in ("p_value", "adjusted_p_value", "imbalance_ratio")
     best = rules.sort(by, descending=not lowest_first).column(by)[:20]
-    ranked = bk.rules(ROWS, min_count=1, min_confidence=0, by=by, top=20)
+    ranked = bk.rules(ROWS, min_count=1, min_confidence=0, by=by, top=20, baseline="independence")
     assert ranked.to_polars()[by].to_list() == pytest.approx(best)
 
 

@@ -19,10 +19,20 @@ from basketry.association.lattice import diagram_of
 from basketry.engine.arrays import Found, Sets
 from basketry.engine.query import Query, Run
 from basketry.mining import rules as verb
-from basketry.mining.rules import count_rules, stream_rules
+from basketry.mining.job import open_job
 from basketry.options.choices import BASES, MEASURES, VALUE_MEASURES
+from basketry.options.parsing import parse
 
 CLOSET_TABLE = "acdef abe cef acdf cef"
+
+
+def count_rules(source, **options):
+    return bk.count(source, "rules", **options)
+
+
+def stream_rules(source, **options):
+    with open_job(source, parse("rules", options)) as job:
+        return list(verb.stream_rules(job))
 
 
 def baskets_of(text):
@@ -68,6 +78,9 @@ def random_options(rng, items):
     for name in "containing", "exclude", "antecedent_containing", "consequent_containing":
         if rng.random() < 0.2:
             options[name] = [free.pop() for _ in range(min(len(free), rng.choice([1, 1, 2])))]
+    if rng.random() < 0.25:
+        more = rng.sample(items, rng.randint(1, min(3, len(items))))
+        options["consequent_in"] = [*options.get("consequent_containing", []), *more]
     if "top" not in options or rng.random() < 0.5:
         options["min_count"] = rng.randint(1, 3)
     return options
@@ -219,9 +232,8 @@ def test_a_correction_counts_rules_before_confidence_and_top(basis, correction):
         for rule, p in zip(family, p_values, strict=True)
         if rule.confidence >= 0.85 and p <= 0.01
     ]
-    found = bk.rules(
-        rows, min_confidence=0.85, top=4, correction=correction, max_p_value=0.01, **shape
-    )
+    test = {"baseline": "independence", "correction": correction, "max_p_value": 0.01}
+    found = bk.rules(rows, min_confidence=0.85, top=4, **test, **shape)
     assert 0 < len(found) < len(family)
     assert [rule[:2] for rule in found] == [sides for sides, _ in passing[:4]]
     assert [rule.adjusted_p_value for rule in found] == pytest.approx([p for _, p in passing[:4]])
@@ -231,6 +243,7 @@ def test_the_number_of_tests_follows_the_required_items():
     rows = [dict.fromkeys(own, 1) for own in ["abcde", "abcd", "bcde", "ace"]]
     for left, right in combinations(["", "a", "bc", "d"], 2):
         sides = {"antecedent_containing": [*left], "consequent_containing": [*right]}
+        sides["consequent_in"] = [*right, "a", "e"] if left else []
         options = {"min_count": 1, "min_confidence": 0, "max_consequent_size": 3, **sides}
         assert count_rules(rows, **options) == len(naive_rules.rules(rows, **options))
 
@@ -266,7 +279,7 @@ def test_no_threshold_gives_the_commonest_rules_or_asks_for_one():
 @pytest.mark.parametrize("basis", BASES)
 @pytest.mark.parametrize("by", ["value", "confidence", "lift", "phi", "imbalance_ratio"])
 def test_top_without_a_threshold_is_exact_when_it_cannot_see_every_rule(basis, by, monkeypatch):
-    monkeypatch.setattr(verb, "_ITEMSETS_WITHOUT_THRESHOLD", 12)
+    monkeypatch.setattr(verb, "ITEMSETS_WITHOUT_THRESHOLD", 12)
     n_answered = 0
     for seed in range(25):
         rng = random.Random(seed)
@@ -289,9 +302,9 @@ def test_sets_whose_sums_collide_are_told_apart(monkeypatch):
     assert arrows(found) == {"a>b": (2, 2 / 3), "b>a": (2, 1)}
 
 
-def test_all_measures_are_those_that_need_only_counts():
+def test_all_measures_are_those_that_need_no_other_option():
     columns = bk.rules(baskets_of("ab ab a"), measures="all").to_polars().columns
-    assert set(MEASURES) - set(columns) == {"adjusted_p_value", *VALUE_MEASURES}
+    assert set(MEASURES) - set(columns) == {"adjusted_p_value", "customers", *VALUE_MEASURES}
 
 
 @pytest.mark.parametrize(
@@ -316,11 +329,11 @@ def test_rules_from_a_table_with_chosen_unions():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"basis": "maximal"}, "`basis` must be all, closed or minimal"),
+        ({"basis": "maximal"}, "`basis` must be 'all', 'closed' or 'minimal'"),
         ({"min_confidence": 50}, "write 50%"),
         ({"min_confidence": -0.1}, "`min_confidence`"),
         ({"min_lift": 0}, "`min_lift` must be above 0"),
-        ({"by": "lfit"}, "`by` must be count"),
+        ({"by": "lfit"}, "`by` must be 'count'"),
         ({"measures": ["phi", "chi"]}, "not 'chi'"),
         ({"by": "value"}, "needs rules from data with values"),
         ({"min_confidance": 0.5}, "Did you mean `min_confidence`"),

@@ -9,6 +9,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from basketry.engine.arrays import Database, Flags, Found, Ids, Ints, Sets, frozen, offsets_of
+from basketry.engine.limits import Amount
 from basketry.engine.native.jit import kernel
 from basketry.engine.ranking.comparison import ranking
 
@@ -58,10 +59,25 @@ class FoundRules:
     antecedent_counts: Ints
     consequent_counts: Ints
     values: Ints | None = None
-    adjusted_p_values: Floats | None = None
+
+    @staticmethod
+    def join(batches: Sequence["FoundRules"]) -> "FoundRules":
+        values = [batch.values for batch in batches if batch.values is not None]
+        return FoundRules(
+            Sets.join([batch.antecedents for batch in batches]),
+            Sets.join([batch.consequents for batch in batches]),
+            np.concatenate([batch.counts for batch in batches]),
+            np.concatenate([batch.antecedent_counts for batch in batches]),
+            np.concatenate([batch.consequent_counts for batch in batches]),
+            np.concatenate(values) if values else None,
+        )
 
     def __len__(self) -> int:
         return len(self.counts)
+
+    @property
+    def amount(self) -> Amount:
+        return Amount(len(self), len(self.antecedents.items) + len(self.consequents.items))
 
     def take(self, positions: Ints) -> "FoundRules":
         return FoundRules(
@@ -71,17 +87,34 @@ class FoundRules:
             self.antecedent_counts[positions],
             self.consequent_counts[positions],
             None if self.values is None else self.values[positions],
-            None if self.adjusted_p_values is None else self.adjusted_p_values[positions],
         )
 
 
 def united(first: Sets, second: Sets) -> Sets:
-    """Each set together with the one at its position in the other. The two share no item."""
-    return sets_from_pairs(
-        np.concatenate([owners(first), owners(second)]),
-        np.concatenate([first.items, second.items]),
-        len(first),
-    )
+    """Each set together with the one at its position in the other. The id -1 may be among them."""
+    positions = np.concatenate([owners(first), owners(second)])
+    both = sets_from_pairs(positions, np.concatenate([first.items, second.items]) + 1, len(first))
+    return Sets(both.offsets, both.items - 1)
+
+
+def distinct(sets: Sets) -> tuple[Sets, Ints]:
+    """Each set once, the shortest first, and where each of the given ones is among them."""
+    # The id -1 may stand for an item that is missing.
+    order = ranking(Sets(sets.offsets, sets.items + 1), np.zeros(len(sets), np.int64))
+    ordered, which = sets.take(order), np.empty(len(sets), np.int64)
+    sizes, items = ordered.sizes, ordered.items
+    differs = items != items[np.arange(len(items)) - sizes.repeat(sizes)]
+    is_new = (np.diff(kept_offsets(ordered, differs)) > 0) | (np.diff(sizes, prepend=-1) > 0)
+    which[order] = np.cumsum(is_new) - 1
+    return ordered.take(np.flatnonzero(is_new)), which
+
+
+def links_of(sets: Sets) -> tuple[Sets, Sets]:
+    """For each entry of `sets.items`: the rest of its set, and the item alone."""
+    whose, entries = owners(sets), np.arange(len(sets.items) + 1)
+    wholes = sets.take(whose)
+    own = wholes.offsets[:-1] + entries[:-1] - sets.offsets[whose]
+    return Sets(wholes.offsets - entries, np.delete(wholes.items, own)), Sets(entries, sets.items)
 
 
 def baskets_as_sets(database: Database) -> Sets:

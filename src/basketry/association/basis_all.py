@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from basketry.association.arrays import Links, Lists, members
+from basketry.association.arrays import Links, Lists, kept_offsets, members
 from basketry.association.criteria import Criteria
 from basketry.association.sums import Sums, find, sums_of
 from basketry.engine.arrays import Found, Ints, Sets, frozen
@@ -38,6 +38,8 @@ class AllRules:
     def __init__(self, table: Found, n_items: int, criteria: Criteria) -> None:
         self.antecedents, self._criteria = table, criteria
         sides = np.full(n_items, _EITHER, np.int8)
+        if criteria.consequent_in:
+            sides[~np.isin(np.arange(n_items), criteria.consequent_in)] = _LEFT
         sides[list(criteria.antecedent_containing)] = _LEFT
         sides[list(criteria.consequent_containing)] = _RIGHT
         self._longest = int(table.sets.sizes.max())
@@ -62,14 +64,13 @@ class AllRules:
 
     def count_splits(self, unions: Ints) -> int:
         """How many rules these unions have, whatever their confidence."""
-        left = len(self._criteria.antecedent_containing)
-        right = len(self._criteria.consequent_containing)
-        by_size = np.bincount(self.antecedents.sets.sizes[unions]).tolist()
+        sets, right = self.antecedents.sets, len(self._criteria.consequent_containing)
+        free = np.diff(kept_offsets(sets, self._table.sides[sets.items] == _EITHER))[unions]
+        shapes, tallies = np.unique(sets.sizes[unions] << 32 | free, return_counts=True)
         return sum(
-            n_unions * math.comb(size - left - right, moved - right)
-            for size, n_unions in enumerate(by_size)
-            if n_unions
-            for moved in range(max(right, 1), min(self._table.most, size - 1) + 1)
+            n_unions * math.comb(shape & 0xFFFFFFFF, moved - right)
+            for shape, n_unions in zip(shapes.tolist(), tallies.tolist(), strict=True)
+            for moved in range(max(right, 1), min(self._table.most, (shape >> 32) - 1) + 1)
         )
 
 

@@ -52,7 +52,10 @@ class _OnClosedSets:
             kept &= are_subsets(parts, antecedents, wholes, unions)
         unions, antecedents = unions[kept], antecedents[kept]
         consequents = differences(wholes, unions, parts, antecedents)
-        return Links(unions, antecedents, self.count_of(consequents, unions))
+        links = Links(unions, antecedents, self.count_of(consequents, unions))
+        if allowed := self._criteria.consequent_in:
+            return links.take(held(consequents, allowed) == consequents.sizes)
+        return links
 
 
 class ClosedRules(_OnClosedSets):
@@ -109,12 +112,14 @@ def _with_categories(sets: Sets, criteria: Criteria) -> Sets:
     """Closed itemsets with the categories that the search stripped from them."""
     if criteria.query.parents is None:
         return sets
-    parents = np.array(criteria.query.parents, np.int32)[sets.items]
-    mined = (parents >= 0) & ~np.isin(parents, criteria.query.exclude)
-    positions = owners(sets)
-    return sets_from_pairs(
-        np.append(positions, positions[mined]), np.append(sets.items, parents[mined]), len(sets)
-    )
+    parents = np.array(criteria.query.parents, np.int32)
+    chains = [(owners(sets), sets.items)]
+    while len(chains[-1][1]):
+        positions, above = chains[-1][0], parents[chains[-1][1]]
+        chains.append((positions[above >= 0], above[above >= 0]))
+    positions, items = map(np.concatenate, zip(*chains, strict=True))
+    mined = ~np.isin(items, criteria.query.exclude)
+    return sets_from_pairs(positions[mined], items[mined], len(sets))
 
 
 @kernel

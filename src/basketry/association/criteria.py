@@ -1,4 +1,4 @@
-"""What a rule must pass."""
+"""What a rule must pass, as far as counts can tell."""
 
 from dataclasses import dataclass
 from fractions import Fraction
@@ -19,6 +19,5 @@ class Criteria:
     max_consequent_size: int | None = None
     antecedent_containing: tuple[int, ...] = ()
     consequent_containing: tuple[int, ...] = ()
-    correction: str | None = None
-    max_p_value: Fraction | None = None
+    consequent_in: tuple[int, ...] = ()
     by: str = "count"

@@ -9,27 +9,25 @@ from typing import Protocol
 import numpy as np
 
 from basketry.association.arrays import (
-    Floats,
     FoundRules,
     Links,
     by_size_and_name,
     differences,
     held,
-    total_worth,
 )
 from basketry.association.basis_all import AllRules
+from basketry.association.basis_closed import ClosedRules, MinimalRules
 from basketry.association.batches import in_batches
 from basketry.association.criteria import Criteria
 from basketry.association.improvement import improving
-from basketry.association.measures import Cells, at_least, from_counts, sort_key
+from basketry.association.measures import Cells, at_least, sort_key
 from basketry.engine.arrays import Flags, Found, Ints, Sets
+from basketry.engine.limits import Amount, check_results
 from basketry.engine.query import DEFAULT_MAX_RESULTS, Run
-from basketry.errors import TooManyResults
+from basketry.errors import BasketryError, TooManyResults
 
 # With `top`, this many more rules may gather before the worst are dropped.
 _SLACK = 1 << 20
-# Holm's correction and the false discovery rate hold a p-value for each test.
-_TESTS_PER_RESULT = 10
 
 
 class Basis(Protocol):
@@ -49,8 +47,8 @@ class Derivation:
 
     For the basis "all" the table holds every subset of a union, and otherwise every closed
     subset. An itemset is a union if it passes `criteria.query` and, where they are given, the
-    flags `unions`. Ranking by value needs the unions' values in the table, and by expected value
-    each item's `worth`. `was` gives the position that each row of `table` had.
+    flags `unions`. Ranking by value needs the unions' values in the table. `was` gives the
+    position that each row of `table` had.
     """
 
     def __init__(
@@ -61,9 +59,8 @@ class Derivation:
         run: Run,
         *,
         unions: Flags | None = None,
-        worth: Floats | None = None,
     ) -> None:
-        self.criteria, self._n_baskets, self._run, self._worth = criteria, n_baskets, run, worth
+        self.criteria, self._n_baskets, self._run = criteria, n_baskets, run
         value = None if table.values is None else np.zeros(1, np.int64)
         empty_set = Found(Sets.of([()]), np.array([n_baskets], np.int64), value)
         ordered, was = by_size_and_name(table)
@@ -71,7 +68,7 @@ class Derivation:
         chosen = are_unions(self.table, criteria)
         if unions is not None:
             chosen[1:] &= unions[was]
-        self.unions = np.flatnonzero(chosen)
+        self.unions, self._sizes = np.flatnonzero(chosen), self.table.sets.sizes
 
     @cached_property
     def basis(self) -> Basis:
@@ -79,8 +76,6 @@ class Derivation:
         n_items = 1 + max(int(table.sets.items.max(initial=0)), 0, *criteria.query.containing)
         if criteria.basis == "all":
             return AllRules(table, n_items, criteria)
-        from basketry.association.basis_closed import ClosedRules, MinimalRules
-
         n_items, run = max(n_items, len(criteria.query.parents or ())), roomy(self._run)
         if criteria.basis == "closed":
             return ClosedRules(table, n_items, criteria, run)
@@ -88,8 +83,6 @@ class Derivation:
 
     def batches(self) -> Iterator[Links]:
         """The rules that pass everything but `top`, in no order."""
-        if self.criteria.max_p_value is not None:
-            _ = self._adjust
         n_found = 0
         for done, links in self._candidates(self.criteria.min_confidence, self._passing):
             n_found += links.size
@@ -100,30 +93,33 @@ class Derivation:
     def count(self) -> int:
         """How many rules pass everything but `top`."""
         asked = self.criteria
-        if any((asked.min_confidence, asked.min_lift, asked.min_improvement, asked.max_p_value)):
+        if any((asked.min_confidence, asked.min_lift, asked.min_improvement)):
             return sum(links.size for links in self.batches())
         return self.n_tests
 
     def best(self) -> Links:
         """The whole answer, best first."""
-        top, limit = self.criteria.query.top, self._run.max_results
-        kept, n_kept = [], 0
+        top, kept, total = self.criteria.query.top, list[Links](), Amount()
         for links in self.batches():
             kept.append(links)
-            n_kept += links.size
-            if min(n_kept, top or n_kept) > limit:
-                raise too_many_rules(limit)
-            if top and n_kept > 2 * top + _SLACK:
-                kept, n_kept = [self._best_first(Links.join(kept))], top
-        return self._best_first(Links.join(kept))
+            total += self._amount(links)
+            if not top:
+                check_rules(total, self._run)
+                check_held(total, self._run)
+            elif min(total.n_results, top) > self._run.max_results:
+                check_rules(total, self._run)
+            elif total.n_results > 2 * top + _SLACK:
+                kept = [self._best_first(Links.join(kept))]
+                total = self._amount(kept[0])
+        best = self._best_first(Links.join(kept))
+        check_rules(self._amount(best) if top else total, self._run)
+        return best
 
     def spell_out(self, links: Links) -> FoundRules:
         """The rules with their items, and with their values where the table has them."""
         found = self._with_items(links)
         if self.table.values is not None:
             found = replace(found, values=self.table.values[links.unions])
-        if self.criteria.correction is not None:
-            found = replace(found, adjusted_p_values=self._adjusted(self.cells(links)))
         return found
 
     @cached_property
@@ -131,7 +127,11 @@ class Derivation:
         """How many rules the basis has in the required shape, before any measure filters them."""
         if isinstance(self.basis, AllRules):
             return self.basis.count_splits(self.unions)
-        return sum(links.size for _, links in self._candidates(Fraction(0), lambda links: links))
+        return sum(links.size for links in self.tests())
+
+    def tests(self) -> Iterator[Links]:
+        """The rules that `n_tests` counts."""
+        return (links for _, links in self._candidates(Fraction(0), lambda links: links))
 
     def _candidates(
         self, min_confidence: Fraction, select: Callable[[Links], Links]
@@ -150,8 +150,6 @@ class Derivation:
         if criteria.min_lift is not None:
             both, left, right, n = self.cells(links)
             links = links.take(at_least(both * n, left * right, criteria.min_lift))
-        if criteria.max_p_value is not None:
-            links = links.take(self._adjusted(self.cells(links)) <= float(criteria.max_p_value))
         if criteria.min_improvement is not None:
             unions = links.unions
             improves = improving(
@@ -162,6 +160,9 @@ class Derivation:
             )
             links = links.take(improves)
         return links
+
+    def _amount(self, links: Links) -> Amount:
+        return Amount(links.size, int(self._sizes[links.unions].sum()))
 
     def _best_first(self, links: Links) -> Links:
         order = np.argsort(links.unions << 32 | links.antecedents)
@@ -176,11 +177,7 @@ class Derivation:
             return shortfall.astype(np.min_scalar_type(self._n_baskets))
         if by in ("value", "share") and self.table.values is not None:
             return -self.table.values[links.unions]
-        cells = self.cells(links)
-        if by == "expected_value" and self._worth is not None:
-            consequents = self._with_items(links).consequents
-            return -from_counts("confidence", cells) * total_worth(consequents, self._worth)
-        return sort_key(by, cells)
+        return sort_key(by, self.cells(links))
 
     def _with_items(self, links: Links) -> FoundRules:
         sources, (both, left, right, _) = self.basis.antecedents.sets, self.cells(links)
@@ -192,26 +189,6 @@ class Derivation:
         return Cells(
             self.table.counts[links.unions], left, links.consequent_counts, self._n_baskets
         )
-
-    def _adjusted(self, cells: Cells) -> Floats:
-        return self._adjust(from_counts("p_value", cells))
-
-    @cached_property
-    def _adjust(self) -> Callable[[Floats], Floats]:
-        from basketry.association.significance import bonferroni, stepwise
-
-        correction = self.criteria.correction
-        if correction not in ("holm", "fdr"):
-            return bonferroni(self.n_tests if correction == "bonferroni" else 1)
-        limit = _TESTS_PER_RESULT * roomy(self._run).max_results
-        if self.n_tests > limit:
-            raise TooManyResults(
-                f"`correction` {correction} would compare {self.n_tests:,} tests, and the limit is "
-                f"{limit:,}. Try bonferroni, `max_consequent_size` or a higher threshold."
-            )
-        tests = self._candidates(Fraction(0), lambda links: links)
-        family = [from_counts("p_value", self.cells(links)) for _, links in tests]
-        return stepwise(correction, np.concatenate([np.empty(0), *family]))
 
 
 def are_unions(table: Found, criteria: Criteria) -> Flags:
@@ -231,11 +208,23 @@ def roomy(run: Run) -> Run:
     return replace(run, max_results=max(run.max_results, DEFAULT_MAX_RESULTS))
 
 
-def too_many_rules(limit: int) -> TooManyResults:
-    return TooManyResults(
-        f"There are more than {limit:,} rules. Try `basis` closed, `top`, `max_size`, "
-        "`max_consequent_size` or a higher threshold, or raise `max_results`."
+def check_held(amount: Amount, run: Run) -> None:
+    if run.max_held_bytes is not None and amount.n_bytes > run.max_held_bytes:
+        raise BasketryError("`memory` is too small: the results do not fit, to be sorted.")
+
+
+def check_rules(amount: Amount, run: Run) -> None:
+    """Refuse too many rules, or rules that take too much room."""
+    advice = (
+        "Try `basis` closed, `top`, `max_size`, `max_consequent_size` or a higher threshold, or "
+        "raise `max_results`."
     )
+    if amount.n_results > run.max_results:
+        raise TooManyResults(f"There are more than {run.max_results:,} rules. {advice}")
+    try:
+        check_results(amount, run)
+    except TooManyResults as error:
+        raise TooManyResults(f"{str(error).partition(' Try ')[0]} {advice}") from None
 
 
 def _antecedent_limits(counts: Ints, min_confidence: Fraction, n_baskets: int) -> Ints:

@@ -10,6 +10,7 @@ from basketry.association.measures import best_possible, sort_key
 from basketry.engine import search
 from basketry.engine.arrays import Database, Flags, Found, Ints
 from basketry.engine.index import index_of, positions
+from basketry.engine.measure import measure
 from basketry.engine.query import Query, Run
 from basketry.errors import TooManyResults
 
@@ -21,6 +22,9 @@ _ADDITIONS = 50_000_000
 _GROWTH = 2
 # With no threshold, unions of up to this many items are searched for unbeatable rules.
 _SHORT = 4
+
+# Itemsets for a `Derivation`, and which are unions where the criteria alone do not tell.
+Table = tuple[Found, Flags | None]
 
 
 class TooManyItemsets(TooManyResults):
@@ -35,20 +39,15 @@ class Gatherer:
     criteria: Criteria
     run: Run
 
-    def everything(self, limit: int | None = None) -> tuple[Found, Flags | None]:
-        """A table for `Derivation`, and its unions where the criteria alone do not tell them.
+    def everything(self, limit: int | None = None) -> Table:
+        query = self.criteria.query
+        if query.by_value or query.containing:
+            return self.with_subsets(self._collect(self._unions_query(None), limit))
+        return self._collect(self.unconstrained(), limit), None
 
-        Past `limit` itemsets, a part of them will do if it provably has the `top` rules.
-        """
-        try:
-            return self._complete(limit)
-        except TooManyItemsets:
-            if limit is None or self.criteria.correction not in (None, "none"):
-                raise
-            by_value = self.criteria.by in ("value", "share")
-            if (part := self._richest(limit) if by_value else self._shortest()) is None:
-                raise
-            return part
+    def enough(self, limit: int) -> Table | None:
+        """A part of the itemsets that provably has the `top` rules, if there is one."""
+        return self._richest(limit) if self.criteria.by in ("value", "share") else self._shortest()
 
     def unconstrained(self) -> Query:
         """The query whose answer holds the unions together with their subsets."""
@@ -74,8 +73,6 @@ class Gatherer:
         return replace(table, values=values)
 
     def values_of(self, unions: Found) -> Ints:
-        from basketry.engine.measure import measure
-
         values, left = np.zeros(len(unions), np.int64), np.arange(len(unions))
         additions = np.dot(unions.counts, unions.sets.sizes)
         if additions > _ADDITIONS and self.criteria.query.top is None:
@@ -89,13 +86,7 @@ class Gatherer:
         values[left] = measured
         return values
 
-    def _complete(self, limit: int | None) -> tuple[Found, Flags | None]:
-        query = self.criteria.query
-        if query.by_value or query.containing:
-            return self.with_subsets(self._collect(self._unions_query(None), limit))
-        return self._collect(self.unconstrained(), limit), None
-
-    def _richest(self, limit: int) -> tuple[Found, Flags] | None:
+    def _richest(self, limit: int) -> Table | None:
         """Ever more of the most valuable unions, until they have `top` rules."""
         top = self.criteria.query.top or limit
         wanted = -(-top // _GROWTH)
@@ -110,7 +101,7 @@ class Gatherer:
             wanted *= _GROWTH
         return None
 
-    def _shortest(self) -> tuple[Found, Flags | None] | None:
+    def _shortest(self) -> Table | None:
         """The short unions, if they have `top` rules that nothing can beat: ties go to them."""
         criteria, query = self.criteria, self.criteria.query
         best = best_possible(criteria.by, self.database.n_baskets)
@@ -119,7 +110,7 @@ class Gatherer:
             return None
         for size in range(max(query.min_size, 2), min(query.max_size or _SHORT, _SHORT) + 1):
             short = replace(self, criteria=replace(criteria, query=replace(query, max_size=size)))
-            derivation = self._derivation(*(part := short._complete(None)))
+            derivation = self._derivation(*(part := short.everything()))
             keys = sort_key(criteria.by, derivation.cells(derivation.best()))
             if len(keys) == query.top and keys[-1] <= best:
                 return part
@@ -143,8 +134,10 @@ class Gatherer:
         longest = int(unions.sets.sizes.max()) - 1
         if asked.parents is not None and asked.kind == "closed":
             # A subset's closure can hold the category of one of the union's other items.
-            parents = np.array(asked.parents)[wanted]
-            wanted[np.setdiff1d(parents, [-1, *asked.exclude])] = True
+            parents, above = np.array(asked.parents), np.flatnonzero(wanted)
+            while len(above := np.setdiff1d(parents[above], [-1])):
+                wanted[above] = True
+            wanted[list(asked.exclude)] = False
             longest += 1
         query = Query(
             asked.kind,

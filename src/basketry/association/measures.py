@@ -4,16 +4,15 @@ Each is one division of two products of counts where it can be, so that equal fr
 equal floats and ties are real.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from basketry.association.arrays import Floats
+from basketry.association.significance import log_fisher, log_likelihoods
 from basketry.engine.arrays import Flags, Ints
-from basketry.options.checks import one_of, several
-from basketry.options.choices import MEASURES
 
 # Ratios that differ by less than this part of a threshold are compared as Python integers.
 _NEAR = 1e-12
@@ -37,27 +36,16 @@ class Cells(NamedTuple):
         return self.both * self.n - self.left * self.right
 
 
-def measure_names(names: Any) -> tuple[str, ...]:
-    """The distinct measures that the option `measures` names. "all" is those of counts alone."""
-    given: Iterable[Any] = () if names is None else several(names)
-    chosen = (one_of(("all", *MEASURES))(name, "measures") for name in given)
-    return tuple(
-        dict.fromkeys(own for name in chosen for own in (_FORMULAS if name == "all" else [name]))
-    )
-
-
 def from_counts(name: str, cells: Cells) -> np.ndarray:
     """A measure that needs only counts. It is NaN where it is undefined."""
     with np.errstate(divide="ignore", invalid="ignore"):
-        return _FORMULAS[name](cells)
+        return FORMULAS[name](cells)
 
 
 def sort_key(name: str, cells: Cells) -> np.ndarray:
     """Figures that are lowest for the best rule by this measure. NumPy sorts NaN last."""
     if name in ("p_value", "adjusted_p_value"):
-        from basketry.association.significance import log_p_values
-
-        return log_p_values(cells)
+        return log_fisher(*cells)
     figures = from_counts(name, cells)
     return figures if name == "imbalance_ratio" else -figures
 
@@ -106,17 +94,7 @@ def _phi(c: Cells) -> Floats:
     return np.sign(c.excess) * np.sqrt(np.square(c.excess, dtype=np.float64) / spread)
 
 
-def _log_likelihood(c: Cells) -> Floats:
-    from basketry.association.significance import log_likelihoods
-
-    return log_likelihoods(c)
-
-
-def _p_value(c: Cells) -> Floats:
-    return np.exp(sort_key("p_value", c))
-
-
-_FORMULAS: dict[str, Callable[[Cells], np.ndarray]] = {
+FORMULAS: dict[str, Callable[[Cells], np.ndarray]] = {
     "count": lambda c: c.both,
     "support": lambda c: c.both / c.n,
     "confidence": lambda c: c.both / c.left,
@@ -136,6 +114,10 @@ _FORMULAS: dict[str, Callable[[Cells], np.ndarray]] = {
     "phi": _phi,
     "cosine": lambda c: np.sqrt(c.both * c.both / (c.left * c.right)),
     "imbalance_ratio": lambda c: np.abs(c.left - c.right) / (c.left + c.right - c.both),
-    "log_likelihood": _log_likelihood,
-    "p_value": _p_value,
+    "log_likelihood": lambda c: log_likelihoods(*c),
+    "missed_count": lambda c: c.left - c.both,
+    # The textbook's, for the baseline "independence".
+    "expected_count": lambda c: c.left * c.right / c.n,
+    "affinity": lambda c: c.both * c.n / (c.left * c.right),
+    "p_value": lambda c: np.exp(log_fisher(*c)),
 }

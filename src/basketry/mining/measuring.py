@@ -1,52 +1,195 @@
-"""A result's figures on other baskets."""
+"""The figures of a result that are worked out on baskets: its own, or others."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any, TypeVar
 
 import numpy as np
 
-from basketry.association.arrays import FoundRules, united
-from basketry.engine.arrays import Sets
-from basketry.engine.measure import measure
-from basketry.mining.job import open_job
-from basketry.model.result import matched
+from basketry.association.arrays import FoundRules, distinct, united
+from basketry.association.chance import Chance
+from basketry.engine.arrays import Found, Ids, Ints, Rows, Sets
+from basketry.engine.measure import basket_sizes, cuts, measure, value_spread
+from basketry.errors import BasketryError
+from basketry.mining.job import Job, open_job
+from basketry.mining.query import least_count
+from basketry.model.baskets import Baskets
+from basketry.model.itemsets import Itemsets
+from basketry.model.measured import needs_customers
+from basketry.model.result import Origin
 from basketry.model.rules import Rules, mean_values
-from basketry.options.choices import VALUE_MEASURES
-from basketry.options.table import Options
+from basketry.options.checks import several
+from basketry.options.choices import CHANCE_MEASURES
+from basketry.options.table import OPTIONS, Options
 from basketry.reading.sources import Source
 
+Findings = TypeVar("Findings", Itemsets, Rules)
 
-def measure_again(rules: Rules, source: Source, options: Options) -> Rules:
-    with open_job(source, options) as job:
-        baskets, found, catalog = job.baskets, rules.found, rules.origin.context.catalog
-        sides = found.antecedents, found.consequents
-        with_values = baskets.context.has_values
-        both, left, right = (
-            measure(
-                baskets.rows,
-                matched(sets, catalog, baskets.context.catalog),
-                job.run,
-                values=with_values and side == 0,
+_COUNT_THRESHOLDS = ("min_support", "min_count", "min_customers")
+# Medians are found for rules that have this many baskets together.
+_BASKETS_AT_ONCE = 1 << 23
+
+
+def chance_of(job: Job) -> Chance:
+    """What chance would give in a job's baskets, among the items that pass its threshold."""
+    baskets, options, context = job.baskets, job.options, job.baskets.context
+    passes = baskets.rows.item_counts >= least_count(options, context)
+    passes[list(context.catalog.ids(options.exclude, "exclude"))] = False
+    return Chance(
+        baskets.rows,
+        job.run,
+        options.baseline or _usual_baseline(baskets, options),
+        context.n_baskets,
+        int(passes.sum()),
+        context.catalog.parents,
+        by_customer=context.has_customers and options.baseline != "independence",
+    )
+
+
+def with_chance(result: Findings, job: Job, *names: str) -> Findings:
+    """A result that was found in the job's baskets, with columns such as "affinity"."""
+    chance = chance_of(job)
+    result = replace(result, origin=replace(result.origin, baseline=chance.baseline))
+    return with_figures(result, chance, names).with_measures(*names)
+
+
+def with_figures(result: Findings, chance: Chance, names: Iterable[str]) -> Findings:
+    """The result, able to give those of these measures that come from the baskets."""
+    # Counts give Fisher's test, but they know nothing of customers.
+    missing = {
+        name
+        for name in names
+        if name not in result.figures
+        and (not result.has(name) or (name == "p_value" and chance.by_customer))
+    }
+    if "customers" in missing and not result.origin.context.has_customers:
+        raise needs_customers("customers")
+    if isinstance(result, Itemsets):
+        figures = chance.of_itemsets(result.found, missing)
+    else:
+        figures = chance.of_rules(result.found, missing)
+        if "opportunity" in missing and result.worth is not None:
+            figures["opportunity"] = _opportunities(result, chance)
+    return replace(result, figures={**figures, **result.figures})
+
+
+def measure_again(result: Findings, source: Source, options: Options) -> Findings:
+    """Work in the ids of the other baskets, and then give the rows their own items back."""
+    origin, catalog = result.origin, result.origin.context.catalog
+    with open_job(source, options, on_disk=True) as job:
+        baskets, context = job.baskets, job.baskets.context
+        ids = catalog.ids_in(context.catalog)
+        chance = chance_of(replace(job, options=_as_mined(options, origin, baskets)))
+        paths = (*origin.paths, *baskets.paths)
+        origin = replace(origin, context=context, notes=(), paths=paths, baseline=chance.baseline)
+        fresh = _counted(result, ids, origin, job)
+        names = [*CHANCE_MEASURES, "opportunity"]
+        if not context.has_customers:
+            names.remove("customers")
+        fresh = with_figures(fresh, chance, names)
+    shown = [name for name in result.measures if fresh.has(name)]
+    if "adjusted_p_value" in shown and chance.baseline == "independence":
+        # The textbook corrects for the rules that were found, and these baskets found none.
+        shown.remove("adjusted_p_value")
+    shown += ["customers"] * context.has_customers
+    origin = replace(origin, context=replace(context, catalog=catalog))
+    fresh = replace(fresh, origin=origin, measures=(*fresh.measures, *shown))
+    if isinstance(fresh, Itemsets):
+        fresh = replace(fresh, found=replace(fresh.found, sets=result.found.sets))
+    else:
+        own, worth = result.found, None if fresh.worth is None else np.append(fresh.worth, 0)[ids]
+        found = replace(fresh.found, antecedents=own.antecedents, consequents=own.consequents)
+        fresh = replace(fresh, found=found, worth=worth)
+    return fresh.with_measures(*options.measures)
+
+
+def mined_thresholds(origin: Origin) -> dict[str, Any]:
+    """The thresholds on the count that a result had, as `Options` holds them."""
+    given = {name: origin.options.get(name) for name in _COUNT_THRESHOLDS}
+    return {name: own and OPTIONS[name].check(own, name) for name, own in given.items()}
+
+
+def _usual_baseline(baskets: Baskets, options: Options) -> str:
+    rows, parents = baskets.rows, baskets.context.catalog.parents
+    if "table" in (options.layout, baskets.options.get("layout")) or not len(baskets):
+        return "independence"
+    is_item = ~np.isin(np.arange(rows.n_items), [] if parents is None else parents)
+    # A mean size that is no whole number saves a pass over the baskets.
+    if rows.item_counts[is_item].sum() % len(baskets):
+        return "basket_size"
+
+    def sizes(chunk: Rows) -> Counter[int]:
+        return Counter(np.flatnonzero(np.bincount(basket_sizes(chunk, parents))).tolist())
+
+    return "basket_size" if len(rows.total(sizes)) > 1 else "independence"
+
+
+def _opportunities(rules: Rules, chance: Chance) -> np.ndarray:
+    """The baskets that missed the consequent, times its median value in those that have it."""
+    medians = []
+    for cut in cuts(rules.found.counts, _BASKETS_AT_ONCE):
+        own = rules.found.take(np.arange(*cut))
+        unions = united(own.antecedents, own.consequents)
+        medians.append(value_spread(chance.baskets, unions, own.consequents, chance.run).medians())
+    return rules.origin.context.amounts(rules.column("missed_count") * np.concatenate(medians))
+
+
+def _as_mined(options: Options, origin: Origin, baskets: Baskets) -> Options:
+    """The options of `measure`, with the baseline and the family of tests that a result had."""
+    catalog, excluded = baskets.context.catalog, several(origin.options.get("exclude", ()))
+    # A text file does not say what its baseline was.
+    recorded = None if origin.verb == "load" else origin.baseline
+    # Where "independence" was the usual baseline, and not the user's, customers still count.
+    if recorded == _usual_baseline(baskets, options) and "baseline" not in origin.options:
+        recorded = None
+    return replace(
+        options,
+        baseline=options.baseline or recorded,
+        exclude=tuple(name for name in excluded if catalog.find(name) is not None),
+        **mined_thresholds(origin),
+    )
+
+
+def _counted(result: Findings, ids: Ids, origin: Origin, job: Job) -> Findings:
+    """A result with the ids, the counts and the values of a job's baskets."""
+    baskets, has_values = job.baskets, job.baskets.context.has_values
+
+    def matched(sets: Sets) -> Sets:
+        return Sets(sets.offsets, ids[sets.items])
+
+    if isinstance(result, Itemsets):
+        by_value, sets = result.found.values is not None, matched(result.found.sets)
+        if by_value and result.origin.context.has_values and len(baskets) and not has_values:
+            raise BasketryError(
+                "These itemsets have values, and the other baskets have none. Read them with "
+                "`value`, `quantity` or `price`."
             )
-            for side, sets in enumerate((united(*sides), *sides))
+        own = measure(
+            baskets.rows,
+            sets,
+            job.run,
+            values=by_value,
+            item_values=result.item_values is not None,
+            basket_value=result.basket_values is not None,
+            parents=baskets.context.catalog.parents,
         )
-        worth = mean_values(baskets)
-    if worth is not None:
-        every_item = Sets(np.arange(len(catalog) + 1), np.arange(len(catalog), dtype=np.int32))
-        worth = np.append(worth, 0)[matched(every_item, catalog, baskets.context.catalog).items]
-    lost = ("adjusted_p_value", *(() if with_values else VALUE_MEASURES))
-    kept = (name for name in rules.measures if name not in lost)
-    context = replace(baskets.context, catalog=catalog)
+        found = Found(sets, own.counts, own.values)
+        return Itemsets(found, origin, None, None, own.item_values, own.basket_values, False)
+
+    def counted(sets: Sets, *, values: bool = False) -> tuple[Ints, Ints | None]:
+        once, which = distinct(sets)
+        own = measure(baskets.rows, once, job.run, values=values)
+        return own.counts[which], None if own.values is None else own.values[which]
+
+    left, right = matched(result.found.antecedents), matched(result.found.consequents)
+    counts, values = counted(united(left, right), values=has_values)
+    sides = counted(Sets.join([left, right]))[0].reshape(2, -1)
     return Rules(
-        FoundRules(
-            found.antecedents,
-            found.consequents,
-            both.counts,
-            left.counts,
-            right.counts,
-            both.values,
-        ),
-        replace(rules.origin, context=context, notes=(), paths=baskets.paths),
+        FoundRules(left, right, counts, sides[0], sides[1], values),
+        origin,
+        mean_values(baskets),
         # A rule that no basket holds has no ratio from which to recover its sides' counts.
-        ("antecedent_count", "consequent_count", *kept),
-        worth,
+        measures=("antecedent_count", "consequent_count"),
+        figures={name: own for name, own in result.figures.items() if name == "weight"},
     )

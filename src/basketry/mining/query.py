@@ -18,10 +18,9 @@ def query_of(options: Options, context: Context) -> Query:
     exclude = catalog.ids(options.exclude, "exclude")
     if set(containing) & set(exclude):
         raise BasketryError("An item cannot be in both `containing` and `exclude`.")
-    by_support = math.ceil((options.min_support or 0) * context.n_baskets)
     return Query(
         kind=_KINDS.get(options.verb, "closed" if options.closed else "frequent"),
-        min_count=min(max(options.min_count or 1, by_support), context.n_baskets + 1),
+        min_count=least_count(options, context),
         min_value=_min_units(options, context),
         losses=options.losses,
         top=options.top,
@@ -31,6 +30,13 @@ def query_of(options: Options, context: Context) -> Query:
         exclude=exclude,
         parents=None if catalog.parents is None else tuple(catalog.parents.tolist()),
     )
+
+
+def least_count(options: Options, context: Context) -> int:
+    """Each customer needs a basket, so `min_customers` is a threshold on the count too."""
+    by_support = math.ceil((options.min_support or 0) * context.n_baskets)
+    least = max(options.min_count or 1, options.min_customers or 1, by_support)
+    return min(least, context.n_baskets + 1)
 
 
 def _min_units(options: Options, context: Context) -> int | None:

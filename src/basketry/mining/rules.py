@@ -1,142 +1,231 @@
 """A job's rules: all of them in order, in unsorted batches, or only their number."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
 from basketry import classic
 from basketry.association.arrays import NO_LINKS, Floats, Links
-from basketry.association.derive import Derivation, roomy, too_many_rules
-from basketry.association.gather import Gatherer, TooManyItemsets
+from basketry.association.chance import Chance
+from basketry.association.derive import Derivation, check_held, check_rules, roomy
+from basketry.association.gather import Gatherer, Table, TooManyItemsets
 from basketry.association.measures import Cells, from_counts
 from basketry.engine.arrays import Flags, Found
+from basketry.engine.limits import Amount
+from basketry.engine.query import Query
 from basketry.errors import BasketryError, TooManyResults
-from basketry.mining.criteria import criteria_of, measures_of
+from basketry.mining.criteria import criteria_of
 from basketry.mining.job import Job
+from basketry.mining.measuring import chance_of
+from basketry.mining.selecting import ITEMSETS_WITHOUT_THRESHOLD, Selection, grouped
+from basketry.model.result import Origin
 from basketry.model.rules import Rules, mean_values, needs_values
 from basketry.options.choices import VALUE_MEASURES
+from basketry.options.table import Options
 
 # A rule's count bounds these measures, so their `top` lies among the commonest unions.
-BOUND_BY_COUNT = ("count", "support", "leverage")
-_FIRST_UNIONS = 1024
-_GROWTH = 8
-# With no threshold, any other `top` needs every itemset. It is tried up to this many.
-_ITEMSETS_WITHOUT_THRESHOLD = 200_000
+_BOUND_BY_COUNT = ("count", "support", "leverage")
+_FIRST_UNIONS, _GROWTH = 1024, 8
+# Holm's correction and the false discovery rate hold a p-value for each test.
+_TESTS_PER_RESULT = 10
 _NAMES_IN_NOTE = 5
 
 
 def mine_rules(job: Job) -> Rules:
-    miner = Miner(job)
-    return miner.result(*miner.best())
+    return _Miner(job).answer()
 
 
 def count_rules(job: Job) -> int:
     """Only the rules' itemsets are stored."""
-    miner, top = Miner(job), job.options.top
-    if top is not None and top <= miner.run.max_results:
-        return miner.best()[1].size
-    n_rules = miner.whole(with_values=False).count()
+    miner, top = _Miner(job), job.options.top
+    if top is not None and top <= job.run.max_results:
+        return len(miner.answer())
+    n_rules = miner.count(miner.whole())
     return min(n_rules, top or n_rules)
 
 
 def stream_rules(job: Job) -> Iterator[Rules]:
     """There is at least one batch."""
-    if job.options.top is not None:
-        yield mine_rules(job)
-        return
-    miner = Miner(job)
-    derivation, n_rules = miner.whole(with_values=miner.has_values), 0
-    for links in derivation.batches():
-        n_rules += links.size
-        if n_rules > miner.run.max_results:
-            raise too_many_rules(miner.run.max_results)
-        if links.size:
-            yield miner.result(derivation, links)
-    if not n_rules:
-        yield miner.result(derivation, NO_LINKS)
+    miner = _Miner(job)
+    return iter([miner.answer()]) if job.options.top else miner.stream(miner.whole())
 
 
-class Miner:
-    """One call's baskets and criteria."""
+def table_query(job: Job) -> Query | None:
+    """The query for every union and its subsets, if `rules_of` can take any share of the unions
+    by itself. If not, the job needs few itemsets, or all of them in one place."""
+    miner = _Miner(job)
+    query = miner.criteria.query
+    is_bound = query.top and miner.criteria.by in _BOUND_BY_COUNT
+    is_narrow = query.by_value or query.containing or is_bound or not job.options.has_threshold
+    return None if is_narrow or miner.needs_every_test else miner.gatherer.unconstrained()
 
-    gatherer_type = Gatherer
+
+def rules_of(job: Job, table: Found, unions: Flags) -> Iterator[Rules]:
+    """The rules of the flagged unions, or the `top` of them. The table holds their subsets."""
+    miner = _Miner(job)
+    if job.options.top:
+        return iter([miner.best((table, unions))])
+    return miner.stream((table, unions))
+
+
+def count_of(job: Job, table: Found, unions: Flags) -> int:
+    """How many rules `rules_of` would give, but for `top`."""
+    return _Miner(job).count((table, unions))
+
+
+class Deriver:
+    """Makes one call's rules from a table of itemsets."""
+
+    def __init__(self, options: Options, origin: Origin, chance: Chance) -> None:
+        self.criteria = criteria_of(options, origin.context)
+        self.selection = Selection(options, origin.context, chance, self.criteria.by)
+        self.origin, self.run = origin, chance.run
+
+    @property
+    def needs_every_test(self) -> bool:
+        """Whether the correction depends on which rules there are."""
+        is_textbook = self.origin.baseline == "independence"
+        counts_rules = is_textbook and self.selection.correction == "bonferroni"
+        return counts_rules or self.selection.is_stepwise
+
+    def best(self, table: Table) -> Rules:
+        """The whole answer, best first."""
+        is_selected = bool(self.selection.filters or self.selection.ranks)
+        is_valued = is_selected or self.criteria.by in ("value", "share")
+        derivation, selection = self._derivation(table, with_values=is_valued)
+        if not is_selected:
+            return selection.finished(self._valued(derivation, derivation.best()))
+        batches, total = self._batches(derivation, derivation.batches()), Amount()
+
+        def check(batch: Rules) -> None:
+            nonlocal total
+            check_rules(total := total + batch.found.amount, self.run)
+            check_held(total, self.run)
+
+        return selection.finished(selection.best(map(selection.kept, grouped(batches)), check))
+
+    def stream(self, table: Table) -> Iterator[Rules]:
+        derivation, selection = self._derivation(table, with_values=True)
+        total = Amount()
+        for batch in grouped(self._batches(derivation, derivation.batches())):
+            batch = selection.kept(batch)
+            check_rules(total := total + batch.found.amount, self.run)
+            yield selection.finished(batch)
+
+    def count(self, table: Table) -> int:
+        derivation, selection = self._derivation(table, with_values=False)
+        if not selection.filters:
+            return derivation.count()
+        batches = grouped(self._batches(derivation, derivation.batches()))
+        return sum(len(replace(selection, by="count").kept(batch)) for batch in batches)
+
+    @property
+    def worth(self) -> Floats | None:
+        return None
+
+    def _with_values(self, table: Found, unions: Flags | None) -> Found:
+        return table
+
+    def _valued(self, derivation: Derivation, links: Links) -> Rules:
+        return self._rules(derivation, links)
+
+    def _rules(self, derivation: Derivation, links: Links) -> Rules:
+        return Rules(derivation.spell_out(links), self.origin, self.worth)
+
+    def _batches(self, derivation: Derivation, batches: Iterable[Links]) -> Iterator[Rules]:
+        """There is at least one."""
+        return (self._rules(derivation, links) for links in chain([NO_LINKS], batches))
+
+    def _derivation(self, table: Table, *, with_values: bool) -> tuple[Derivation, Selection]:
+        """The table's rules, and the selection that is corrected for them."""
+        found, unions = table
+        if with_values and found.values is None:
+            found = self._with_values(found, unions)
+        n_baskets, selection = self.origin.context.n_baskets, self.selection
+        derivation = Derivation(found, self.criteria, n_baskets, self.run, unions=unions)
+        n_tests = derivation.n_tests if self.needs_every_test else 0
+        if selection.is_stepwise and n_tests > (
+            limit := _TESTS_PER_RESULT * roomy(self.run).max_results
+        ):
+            raise TooManyResults(
+                f"`correction` {selection.correction} would compare {n_tests:,} tests, and the "
+                f"limit is {limit:,}. Try bonferroni, `max_consequent_size` or a higher threshold."
+            )
+        tests = self._batches(derivation, derivation.tests() if selection.is_stepwise else ())
+        family = n_tests if self.origin.baseline == "independence" else None
+        return derivation, selection.corrected(tests, of_rules=True, n_tests=family)
+
+
+class _Miner(Deriver):
+    """Finds the itemsets too, and their values, in a job's baskets."""
 
     def __init__(self, job: Job) -> None:
-        self._baskets, self._options, self._job = job.baskets, job.options, job
-        context = job.baskets.context
-        self.run, self.criteria = job.run, criteria_of(job.options, context)
-        self.measures = measures_of(job.options, self.criteria)
-        self.has_values = context.has_values or self.criteria.query.by_value
-        self._algorithm = job.options.algorithm if job.options.is_classic else None
-        self._worth = self.mean_values()
-        self._gatherer = self.gatherer_type(job.baskets.rows, self.criteria, job.storing_run)
-        for name in self.measures:
-            valued = context.has_values if name == "expected_value" else self.has_values
-            if name in VALUE_MEASURES and not valued:
+        chance, context = chance_of(job), job.baskets.context
+        super().__init__(job.options, replace(job.origin(), baseline=chance.baseline), chance)
+        self._job, self._options = job, job.options
+        self._has_values = context.has_values or self.criteria.query.by_value
+        self.gatherer = Gatherer(job.baskets.rows, self.criteria, job.storing_run)
+        for name in {*job.options.measures, self.criteria.by} & {*VALUE_MEASURES}:
+            if not (self._has_values if name in ("value", "share") else context.has_values):
                 raise needs_values(name)
-        self._origin = job.origin(*self._notes())
+        self.origin = replace(self.origin, notes=(*self.origin.notes, *self._notes()))
 
-    def mean_values(self) -> Floats | None:
-        return mean_values(self._baskets)
+    @cached_property
+    def worth(self) -> Floats | None:
+        return mean_values(self._job.baskets)
 
-    def best(self) -> tuple[Derivation, Links]:
-        criteria = self.criteria
-        needs_all = criteria.correction not in (None, "none") or self._algorithm
-        top = criteria.query.top
-        if top and criteria.by in BOUND_BY_COUNT and not (needs_all or criteria.query.by_value):
-            return self._commonest(top)
-        if not top:
+    def answer(self) -> Rules:
+        query = self.criteria.query
+        needs_all = self.needs_every_test or self._options.is_classic or query.by_value
+        if query.top and self.criteria.by in _BOUND_BY_COUNT and not needs_all:
+            return self.selection.noted(self._commonest(query.top))
+        if not query.top:
             self.run = self._job.storing_run
-        derivation = self.whole(with_values=criteria.by in ("value", "share"))
-        return derivation, derivation.best()
+        return self.selection.noted(self.best(self.whole()))
 
-    def whole(self, *, with_values: bool) -> Derivation:
-        """The derivation from every union that passes the thresholds."""
-        if self._algorithm:
-            table, unions = self._classic(self._algorithm), None
-        elif self._options.has_threshold:
-            table, unions = self._gatherer.everything()
-        else:
-            try:
-                table, unions = self._gatherer.everything(_ITEMSETS_WITHOUT_THRESHOLD)
-            except TooManyItemsets:
-                corrects = self.criteria.correction not in (None, "none")
-                purpose = "`correction`" if corrects else f"`top` by {self.criteria.by}"
-                raise TooManyResults(
-                    f"{purpose} must look at every rule, and with no threshold there are too "
-                    "many. Give `min_support` or `min_count`."
-                ) from None
-        if with_values and table.values is None:
-            table = self._gatherer.with_values(table, unions)
-        return self._derivation(table, unions)
-
-    def result(self, derivation: Derivation, links: Links) -> Rules:
-        found = derivation.spell_out(links)
-        if self.has_values and found.values is None:
-            unions, which = np.unique(links.unions, return_inverse=True)
-            values = self._gatherer.values_of(derivation.table.take(unions))
-            found = replace(found, values=values[which])
-        return Rules(found, self._origin, self.measures, self._worth)
-
-    def _derivation(self, table: Found, unions: Flags | None) -> Derivation:
-        n_baskets = len(self._baskets)
-        return Derivation(
-            table, self.criteria, n_baskets, self.run, unions=unions, worth=self._worth
+    def whole(self) -> Table:
+        """Every union that passes the thresholds, or enough of them for the `top`."""
+        if self._options.is_classic:
+            return self._classic(), None
+        if self._options.has_threshold:
+            return self.gatherer.everything()
+        try:
+            return self.gatherer.everything(ITEMSETS_WITHOUT_THRESHOLD)
+        except TooManyItemsets:
+            is_tested = self.needs_every_test or self.selection.filters
+            if not is_tested and (part := self.gatherer.enough(ITEMSETS_WITHOUT_THRESHOLD)):
+                return part
+        purpose = "The test for chance" if is_tested else f"`top` by {self.criteria.by}"
+        raise TooManyResults(
+            f"{purpose} must look at every rule, and with no threshold there are too many. Give "
+            "`min_support` or `min_count`."
         )
 
-    def _commonest(self, top: int) -> tuple[Derivation, Links]:
+    def _with_values(self, table: Found, unions: Flags | None) -> Found:
+        return self.gatherer.with_values(table, unions) if self._has_values else table
+
+    def _valued(self, derivation: Derivation, links: Links) -> Rules:
+        rules = self._rules(derivation, links)
+        if not self._has_values or rules.found.values is not None:
+            return rules
+        unions, which = np.unique(links.unions, return_inverse=True)
+        values = self.gatherer.values_of(derivation.table.take(unions))
+        return replace(rules, found=replace(rules.found, values=values[which]))
+
+    def _commonest(self, top: int) -> Rules:
         """Take ever more of the commonest unions, until no further one could reach the top."""
         limit = roomy(self.run).max_results
+        if self.selection.filters and not self._options.has_threshold:
+            limit = ITEMSETS_WITHOUT_THRESHOLD
         wanted = min(max(_FIRST_UNIONS, 2 * top), limit)
         while True:
-            unions = self._gatherer.commonest_unions(wanted)
-            derivation = self._derivation(*self._gatherer.with_subsets(unions))
-            links = derivation.best()
-            if len(unions) < wanted:
-                return derivation, links
-            if links.size == top and self._is_settled(derivation.cells(links), unions):
-                return derivation, links
+            unions = self.gatherer.commonest_unions(wanted)
+            best = self.best(self.gatherer.with_subsets(unions))
+            if len(unions) < wanted or (len(best) == top and self._is_settled(best.cells, unions)):
+                return best
             if wanted == limit:
                 raise TooManyResults(
                     f"The {limit:,} commonest itemsets do not settle the top {top:,} rules. Set a "
@@ -152,22 +241,23 @@ class Miner:
         bound = from_counts("leverage", Cells(count, count, count, best.n))
         return bool(from_counts("leverage", best)[-1] > bound[0])
 
-    def _classic(self, algorithm: str) -> Found:
+    def _classic(self) -> Found:
         if self.criteria.query.by_value or not self._options.has_threshold:
             raise BasketryError(
                 "With `algorithm`, rules need `min_support` or `min_count`, and take neither "
                 "`min_share` nor `min_value`."
             )
-        rows, query = self._baskets.rows, self._gatherer.unconstrained()
-        options = self._job.classic_options
+        rows, query = self._job.baskets.rows, self.gatherer.unconstrained()
+        algorithm, options = self._options.algorithm, self._job.classic_options
         return classic.mine(algorithm, rows, query, roomy(self.run), options).found
 
     def _notes(self) -> Iterator[str]:
-        if self.criteria.basis != "minimal" or not len(self._baskets):
+        baskets = self._job.baskets
+        if self.criteria.basis != "minimal" or not len(baskets):
             return
-        everywhere = np.flatnonzero(self._baskets.rows.item_counts == len(self._baskets))
+        everywhere = np.flatnonzero(baskets.rows.item_counts == len(baskets))
         everywhere = everywhere[~np.isin(everywhere, self.criteria.query.exclude)]
-        names = self._baskets.context.catalog.display_names.gather(everywhere[:_NAMES_IN_NOTE])
+        names = baskets.context.catalog.display_names.gather(everywhere[:_NAMES_IN_NOTE])
         if len(names):
             more = len(everywhere) - len(names)
             listed = ", ".join(map(repr, names)) + (f" and {more:,} more" if more else "")

@@ -1,5 +1,6 @@
-"""Rules: the result of `rules`."""
+"""Rules: the result of `rules` and `recommender`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self, Unpack
@@ -7,32 +8,34 @@ from typing import Any, Self, Unpack
 import numpy as np
 import polars as pl
 
-from basketry.association.arrays import Floats, FoundRules, total_worth
-from basketry.association.measures import Cells, from_counts, measure_names
-from basketry.engine.arrays import Ints, Sets
+from basketry.association.arrays import Floats, FoundRules, distinct, total_worth, united
+from basketry.association.measures import FORMULAS, Cells, from_counts, sort_key
+from basketry.engine.arrays import Ids, Ints, Sets
 from basketry.engine.measure import item_totals
+from basketry.engine.ranking.comparison import ranking
 from basketry.errors import BasketryError
 from basketry.model.baskets import Baskets
 from basketry.model.late import late
-from basketry.model.result import Origin, Result, lists, ratios, sets_of
+from basketry.model.measured import Measured, figures_in, joined_figures
+from basketry.model.result import Origin, lists, ratios, sets_of
 from basketry.model.table import flattened
 from basketry.options.choices import MEASURES, USUAL_MEASURES, VALUE_MEASURES
-from basketry.options.keywords import MeasureKeywords, RecommendKeywords
+from basketry.options.keywords import RecommendKeywords
 from basketry.options.parsing import parse
 from basketry.options.signatures import takes_options_of
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Rules(Result):
+class Rules(Measured):
     """Rules `antecedent => consequent`, with their counts and measures.
 
-    `measures` are the columns beyond the usual ones. Where the data has values, `worth` gives
-    each item's mean value in a basket that bought it.
+    Where the data has values, `worth` gives each item's mean value in a basket that bought it.
     """
+
+    known, everything = MEASURES, tuple(FORMULAS)
 
     found: FoundRules
     origin: Origin
-    measures: tuple[str, ...] = ()
     worth: Floats | None = None
 
     @staticmethod
@@ -51,42 +54,33 @@ class Rules(Result):
             _whole_numbers(
                 table, "consequent_count", confidence / pl.col("lift") * context.n_baskets
             ),
+            table["value"].to_numpy() if "value" in table.columns else None,
         )
         worth = None
-        if "value" in table.columns:
-            found = replace(found, values=table["value"].to_numpy())
-        if "adjusted_p_value" in table.columns:
-            adjusted = table["adjusted_p_value"].cast(pl.Float64).to_numpy()
-            found = replace(found, adjusted_p_values=adjusted)
         if "consequent_values" in table.columns:
             worth = np.zeros(len(context.catalog))
             means = flattened(table["consequent_values"])
             worth[found.consequents.items] = means.cast(pl.Float64).to_numpy()
-        return Rules(
-            found, origin, tuple(name for name in table.columns if name in MEASURES), worth
-        )
+        measures = tuple(name for name in table.columns if name in (*MEASURES, "weight"))
+        return Rules(found, origin, worth, measures=measures, figures=figures_in(table))
+
+    @staticmethod
+    def join(batches: Sequence["Rules"]) -> "Rules":
+        """One or more batches of one job as one."""
+        if len(batches) == 1:
+            return batches[0]
+        found = FoundRules.join([batch.found for batch in batches])
+        return replace(batches[0], found=found, figures=joined_figures(batches))
 
     def __len__(self) -> int:
         return len(self.found)
 
-    def with_measures(self, *names: str) -> Self:
-        """The same rules with more columns."""
-        added = measure_names(names[0] if len(names) == 1 else names)
-        for name in added:
-            self._require(name)
-        return replace(self, measures=(*self.measures, *added))
-
-    @takes_options_of("measure")
-    def measure(self, source: object, **keywords: Unpack[MeasureKeywords]) -> "Rules":
-        """The same rules in the same order, with the figures of other baskets."""
-        return late("measure_again")(self, source, parse("measure", keywords))
-
     @takes_options_of("recommend")
     def recommend(self, baskets: object, **keywords: Unpack[RecommendKeywords]) -> pl.DataFrame:
-        """The next items for one basket, given as a list of items, or for any source of baskets.
+        """The next items to offer: up to `top` for each basket, none of which it holds.
 
-        Each basket gets up to `top` items that it does not hold, ranked `by` a measure of the
-        best rule behind each, or by "expected_value".
+        Args:
+            baskets: One basket as a list of items, `Baskets`, or anything that `read` takes.
         """
         return late("recommend")(self, baskets, parse("recommend", keywords))
 
@@ -95,42 +89,62 @@ class Rules(Result):
         """What `recommend` built for each ranking, kept for a shop that asks again and again."""
         return {}
 
-    def column(self, name: str) -> np.ndarray:
-        """One measure of every rule, whether or not it is among the columns."""
-        self._require(name)
-        found, context = self.found, self.origin.context
-        if name == "adjusted_p_value" and found.adjusted_p_values is not None:
-            return found.adjusted_p_values
-        if name == "value" and found.values is not None:
-            return context.amounts(found.values)
-        if name == "share" and found.values is not None:
-            return ratios(found.values, context.total).to_numpy()
-        if name == "expected_value" and self.worth is not None:
-            return self.column("confidence") * total_worth(found.consequents, self.worth)
-        return from_counts(name, self.cells)
-
     @property
     def cells(self) -> Cells:
         """The counts from which the measures derive."""
         found, n_baskets = self.found, self.origin.context.n_baskets
         return Cells(found.counts, found.antecedent_counts, found.consequent_counts, n_baskets)
 
-    def _require(self, name: str) -> None:
-        if name == "adjusted_p_value" and self.found.adjusted_p_values is None:
-            raise BasketryError("adjusted_p_value needs rules that were mined with `correction`.")
-        values = self.worth if name == "expected_value" else self.found.values
-        if name in VALUE_MEASURES and values is None:
-            raise needs_values(name)
+    def sort_keys(self, name: str) -> list[np.ndarray]:
+        if name in ("value", "share") and self.found.values is not None:
+            return [-self.found.values]
+        return super().sort_keys(name)
+
+    def _derived(self, name: str) -> np.ndarray:
+        found, context = self.found, self.origin.context
+        if name == "value" and found.values is not None:
+            return context.amounts(found.values)
+        if name == "share" and found.values is not None:
+            return ratios(found.values, context.total).to_numpy()
+        if name == "expected_value" and self.worth is not None:
+            return self.column("confidence") * total_worth(found.consequents, self.worth)
+        if name == "log_p_value":
+            return sort_key("p_value", self.cells)
+        return from_counts(name, self.cells)
+
+    def _lack(self, name: str) -> BasketryError | None:
+        origin = self.origin
+        if name in VALUE_MEASURES:
+            if (self.found.values if name in ("value", "share") else self.worth) is None:
+                return needs_values(name)
+            return self._needs_baskets(name) if name == "opportunity" else None
+        if name == "adjusted_p_value":
+            return BasketryError(
+                f"{name} needs rules that were mined with `correction`, or their `measure`."
+            )
+        if name == "weight":
+            return BasketryError("Only the rules of `recommender` have a weight.")
+        if name in ("p_value", "log_p_value"):
+            is_textbook = origin.baseline == "independence" and "p_value" not in self.figures
+        elif name in ("expected_count", "affinity"):
+            # A text file does not say what its baseline was.
+            is_textbook = origin.baseline == "independence" and origin.verb != "load"
+        else:
+            is_textbook = name in FORMULAS
+        return None if is_textbook else self._needs_baskets(name)
+
+    def _tie_order(self) -> Ints:
+        found = self.found
+        _, unions = distinct(united(found.antecedents, found.consequents))
+        return ranking(found.antecedents, -unions)
 
     def _sets(self) -> dict[str, Sets]:
         return {"antecedent": self.found.antecedents, "consequent": self.found.consequents}
 
     def _figures(self) -> pl.DataFrame:
+        beside_lift = ("affinity",) if "affinity" in self.measures else ()
         valued = () if self.found.values is None else ("value", "share")
-        columns = [
-            pl.Series(name, self.column(name), nan_to_null=True)
-            for name in dict.fromkeys((*USUAL_MEASURES, *valued, *self.measures))
-        ]
+        columns = self._measure_columns((*USUAL_MEASURES, *beside_lift, *valued, *self.measures))
         if self.worth is not None:
             consequents = self.found.consequents
             means = lists(pl.Series(self.worth[consequents.items]), consequents.offsets)
@@ -141,7 +155,15 @@ class Rules(Result):
         return {} if self.found.values is None else {"value": pl.Series(self.found.values)}
 
     def _take(self, positions: Ints) -> Self:
-        return replace(self, found=self.found.take(positions))
+        return replace(self, found=self.found.take(positions), figures=self._figures_at(positions))
+
+    def _renumbered(self, ids: Ids) -> Self:
+        left, right = (Sets(sets.offsets, ids[sets.items]) for sets in self._sets().values())
+        worth = self.worth
+        if worth is not None:
+            worth = np.where(np.isin(ids, right.items), worth, 0)[ids >= 0]
+        found = replace(self.found, antecedents=left, consequents=right)
+        return replace(self, found=found, worth=worth)
 
 
 def mean_values(baskets: Baskets) -> Floats | None:

@@ -1,0 +1,196 @@
+"""Choose and rank findings by what only the baskets can tell, such as affinity and customers.
+
+A search knows counts and values. What it finds passes through here a batch at a time.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from basketry.association.arrays import Floats
+from basketry.association.chance import Chance
+from basketry.association.significance import adjuster
+from basketry.engine.arrays import Ints
+from basketry.engine.batching import in_groups
+from basketry.errors import BasketryError
+from basketry.mining.measuring import Findings, with_figures
+from basketry.model.catalog import Context
+from basketry.model.itemsets import Itemsets
+from basketry.model.measured import needs_customers
+from basketry.model.rules import Rules
+from basketry.options.choices import CHANCE_MEASURES
+from basketry.options.table import Options
+
+# Each batch costs a pass over the baskets.
+BATCH_ROWS = 1 << 18
+# With no threshold, a selection that needs every itemset is tried up to this many.
+ITEMSETS_WITHOUT_THRESHOLD = 200_000
+# Among at least so many baskets, a note says if one of the leading results rests on few.
+_MANY_BASKETS, _LEADING, _FEW = 100, 10, 5
+# The rounding of an affinity's sum must not decide on a rule that meets the threshold exactly.
+_ROUNDING = 1e-12
+
+
+@dataclass(frozen=True)
+class Selection:
+    """`by` ranks the findings. `adjust` makes adjusted p-values of p-values and sizes, where
+    `Chance`'s own correction is not the one to use."""
+
+    options: Options
+    context: Context
+    chance: Chance
+    by: str
+    adjust: Callable[[Floats, Ints], Floats] | None = None
+
+    def __post_init__(self) -> None:
+        options = self.options
+        if not self.context.has_customers:
+            if options.min_customers:
+                raise needs_customers("`min_customers`")
+            if "customers" in (*options.measures, self.by):
+                raise needs_customers("customers")
+        if (options.min_affinity or self.by == "affinity") and not options.has_count_threshold:
+            asked = "`min_affinity`" if options.min_affinity else "`by` affinity"
+            raise BasketryError(
+                f"{asked} needs `min_support` or `min_count`, since the highest affinities are "
+                "those of items that met once by chance."
+            )
+
+    @property
+    def correction(self) -> str | None:
+        options = self.options
+        is_corrected = options.max_p_value or "adjusted_p_value" in (*options.measures, self.by)
+        return options.correction or ("bonferroni" if is_corrected else None)
+
+    @property
+    def is_stepwise(self) -> bool:
+        """Whether each test is corrected by its rank among all the others."""
+        return self.correction in ("holm", "fdr")
+
+    @property
+    def filters(self) -> list[str]:
+        """The measures on which there is a threshold."""
+        options = self.options
+        thresholds = {
+            "affinity": options.min_affinity,
+            "customers": options.min_customers,
+            "adjusted_p_value": options.max_p_value,
+        }
+        return [name for name, threshold in thresholds.items() if threshold]
+
+    @property
+    def ranks(self) -> bool:
+        """Whether the order is beyond a search."""
+        return self.by in (*CHANCE_MEASURES, "expected_value", "opportunity")
+
+    def corrected(
+        self, tests: Iterable[Findings], *, of_rules: bool, n_tests: int | None = None
+    ) -> "Selection":
+        """A selection that knows the family of tests, and reads `tests` only if it must.
+
+        Each size of finding is corrected for all that could have been found. With `n_tests`, all
+        sizes are corrected together, for that many.
+        """
+        correction, p_values, sizes = self.correction, [np.empty(0)], [np.empty(0, np.int64)]
+        if correction is None:
+            return self
+        for batch in grouped(tests) if self.is_stepwise else ():
+            p_values.append(with_figures(batch, self.chance, ["p_value"]).column("p_value"))
+            sizes.append(_sizes(batch))
+        family, family_sizes = np.concatenate(p_values), np.concatenate(sizes)
+        if correction == "none" or n_tests is not None:
+            together = adjuster(correction, 1 if correction == "none" else n_tests or 1, family)
+            return replace(self, adjust=lambda p_values, sizes: together(p_values))
+        adjusters = {}
+
+        def adjust(p_values: Floats, sizes: Ints) -> Floats:
+            adjusted = p_values.copy()
+            for size in np.unique(sizes[~np.isnan(p_values)]).tolist():
+                if size not in adjusters:
+                    n = self.chance.n_tests(size, of_rules=of_rules)
+                    adjusters[size] = adjuster(correction, n, family[family_sizes == size])
+                adjusted[sizes == size] = adjusters[size](p_values[sizes == size])
+            return adjusted
+
+        return replace(self, adjust=adjust)
+
+    def kept(self, batch: Findings) -> Findings:
+        """The rows that pass the thresholds, able to be ranked."""
+        options = self.options
+        for name in self.filters:
+            batch = self._measured(batch, [name])
+            figures = batch.column(name)
+            if name == "adjusted_p_value":
+                passes = figures <= float(options.max_p_value or 1)
+            elif name == "customers":
+                passes = figures >= (options.min_customers or 1)
+            else:
+                passes = figures >= float(min(options.min_affinity or 0, 2**64)) * (1 - _ROUNDING)
+            batch = batch._take(np.flatnonzero(passes))
+        return self._measured(batch, [self.by])
+
+    def best(self, batches: Iterable[Findings], check: Callable[[Findings], None]) -> Findings:
+        """The `top` of one or more kept batches, in order. `check` may refuse what gathers."""
+        top, pool, n_rows = self.options.top, list[Findings](), 0
+        for batch in batches:
+            pool.append(batch)
+            n_rows += len(batch)
+            if top and n_rows > 2 * top:
+                pool, n_rows = [batch.join(pool).ranked(self.by, top)], top
+            elif not top:
+                check(batch)
+        best = pool[0].join(pool).ranked(self.by, top)
+        if top:
+            check(best)
+        return best
+
+    def finished(self, result: Findings) -> Findings:
+        """The result with every column that was asked for, or that chose or ranked it."""
+        tested = ("p_value", "adjusted_p_value") if self.correction else ()
+        customers = ("customers",) if self.context.has_customers else ()
+        by = (self.by,) if self.by in result.known else ()
+        names = [*self.options.measures, *by, *tested, *self.filters, *customers]
+        if "all" in names and self.chance.database is not None:
+            result = self._measured(result, [*names, "affinity", "p_value"])
+        return self._measured(result, names).with_measures(*names)
+
+    def noted(self, result: Findings) -> Findings:
+        """The whole answer in order, with a note if its best rows rest on little."""
+        if self.by in ("count", "support") or self.context.n_baskets < _MANY_BASKETS:
+            return result
+        leading = result[:_LEADING]
+        for measure, few, what in (
+            ("count", _FEW, f"fewer than {_FEW} baskets"),
+            ("customers", 2, "one customer"),
+        ):
+            n_thin = int((leading.column(measure) < few).sum()) if leading.has(measure) else 0
+            if n_thin:
+                which = f"{n_thin} of the {len(leading)} best results rest{'s' * (n_thin == 1)}"
+                note = (
+                    f"{which if len(leading) > 1 else 'The best result rests'} on {what}. Give "
+                    f"`min_{measure}`, such as 10, to see what recurs."
+                )
+                notes = (*result.origin.notes, note)
+                return replace(result, origin=replace(result.origin, notes=notes))
+        return result
+
+    def _measured(self, result: Findings, names: list[str]) -> Findings:
+        is_adjusted = "adjusted_p_value" in result.figures
+        asked = [name.removeprefix("adjusted_") for name in names]
+        result = with_figures(result, self.chance, asked)
+        figures = dict(result.figures)
+        if not is_adjusted:
+            figures.pop("adjusted_p_value", None)
+            if self.adjust and "p_value" in asked:
+                figures["adjusted_p_value"] = self.adjust(result.column("p_value"), _sizes(result))
+        return replace(result, figures=figures)
+
+
+def grouped(batches: Iterable[Findings]) -> Iterator[Findings]:
+    """The same rows in batches that are worth a pass over the baskets."""
+    return (group[0].join(group) for group in in_groups(batches, BATCH_ROWS))
+
+
+def _sizes(result: Itemsets | Rules) -> Ints:
+    return np.sum([sets.sizes for sets in result._sets().values()], axis=0)
