@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from basketry.engine.arrays import Found
 from basketry.engine.query import Run
-from basketry.errors import BasketryError
+from basketry.support.scratch import too_small
 
 # Python, Polars, the writers, and Numba's compiler on a first run.
 _RESERVE = 550 * 10**6
@@ -93,7 +93,3 @@ class Budget:
                 run.progress(done, n_found)
 
         return replace(run, progress=progress)
-
-
-def too_small(reason: str) -> BasketryError:
-    return BasketryError(f"`memory` is too small: {reason}{'' if reason.endswith('?') else '.'}")
