@@ -87,8 +87,8 @@ def test_parquet_keeps_what_is_needed_to_go_on(tmp_path):
     pl.read_parquet(path).head(1).write_parquet(path, metadata={"basketry": json.dumps(facts)})
     with pytest.raises(bk.BasketryError, match="every closed itemset"):
         bk.load(path).expand()
-    pl.read_parquet(path).write_parquet(path, metadata={"basketry": '{"version": 2}'})
-    with pytest.raises(bk.BasketryError, match="version 2"):
+    pl.read_parquet(path).write_parquet(path, metadata={"basketry": '{"version": 3}'})
+    with pytest.raises(bk.BasketryError, match="version 3"):
         bk.load(path)
 
 
