@@ -1,11 +1,13 @@
 """The `basketry` command. Only running a verb imports Numba and Polars."""
 
+import atexit
 import gc
 import os
 import signal
 import sys
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from basketry.cli.parsing import parse_command, reworded
@@ -21,15 +23,19 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if arguments is not None:
         return _status(list(arguments))
     _prepare_process()
-    status = _status(sys.argv[1:], own_process=True)
-    try:
-        sys.stdout.flush()
-    except OSError:
-        # Python flushes once more as it exits, and would report the closed pipe then.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    # This spares the exit a collection of everything that the imports made.
-    gc.freeze()
-    return status
+    outcome: list[int] = []
+    # Registered first, so that it runs after every library's own clean-up.
+    atexit.register(_leave, outcome)
+    outcome.append(_status(sys.argv[1:], own_process=True))
+    return outcome[0]
+
+
+def _leave(outcome: list[int]) -> None:
+    """End without taking the interpreter apart, which is a tenth of a small job's time."""
+    for status in outcome:
+        with suppress(OSError):
+            sys.stdout.flush()
+        os._exit(status)
 
 
 def _prepare_process() -> None:
