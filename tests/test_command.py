@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -86,6 +87,23 @@ def test_a_terminal_gets_a_table(run, monkeypatch):
     assert row in [" ".join(line.split()) for line in out.splitlines()]
     assert "worth 3,008.75 in all" in err and "top 100" in err
     assert "first 25 of 35 rows" in run("frequent closet.dat --min-count 1")[1]
+
+
+def test_a_table_of_rules_has_affinity_beside_lift(run, monkeypatch):
+    assert "affinity" not in run("rules closet.dat")[1]
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    monkeypatch.setenv("COLUMNS", "120")
+    assert re.search("lift +affinity", run(f"rules {ORDERS}")[1])
+
+
+def test_saved_itemsets_give_rules_and_are_no_baskets(run):
+    assert run("closed closet.dat --min-count 2 -o closed.parquet")[0] == 0
+    assert run("rules closed.parquet")[1] == run("rules closet.dat --min-count 2")[1]
+    assert len(bk.rules(bk.load("closed.parquet"))) == bk.count("closed.parquet", "rules") > 0
+    status, _, err = run("partners closed.parquet")
+    assert status == 2 and "These are itemsets, and partners needs the baskets" in err
+    with pytest.raises(bk.BasketryError, match="These are rules, and rules needs the baskets"):
+        bk.rules(bk.rules("closet.dat"))
 
 
 def test_count_prints_the_bare_number(run):

@@ -2,7 +2,7 @@
 
 import shutil
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from itertools import chain
@@ -56,14 +56,15 @@ class Delivery:
         # Python will not print an integer of over 4,300 digits.
         print(f"{Decimal(count):f}")
 
-    def result(self, result: Result) -> None:
+    def result(self, result: Result, enriched: Callable[[Any], Result] | None = None) -> None:
+        """`enriched` adds the columns that only a terminal's table has."""
         self.say(*result.origin.notes)
         for name in "passes", "optimisations":
             if (table := getattr(result, name, None)) is not None:
                 print(frame_view(table, name.capitalize()).text(), file=sys.stderr)
         if self._to_terminal:
             rows = _MOST_TERMINAL_ROWS if "top" in self.options.given else _TERMINAL_ROWS
-            _show(result_view(result, rows))
+            _show(result_view(result, rows, enriched))
         else:
             save(result, self.output, format=self.options.format)
             self._say_written(len(result))

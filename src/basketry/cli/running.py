@@ -9,9 +9,12 @@ from typing import Any
 
 from basketry.cli.delivery import Delivery
 from basketry.errors import BasketryError
+from basketry.mining.from_itemsets import rules_of_itemsets
 from basketry.mining.itemsets import count_itemsets, mine_itemsets, stream_itemsets
 from basketry.mining.job import Job, open_job
+from basketry.mining.measuring import with_chance
 from basketry.mining.rules import count_rules, mine_rules, stream_rules
+from basketry.model.itemsets import Itemsets
 from basketry.model.rules import Rules
 from basketry.options.keywords import KEYWORDS
 from basketry.options.parsing import reading_given
@@ -19,6 +22,7 @@ from basketry.options.table import Options
 from basketry.present.terminal import describe
 from basketry.support.progress import compile_notice
 from basketry.writing.files import check_target
+from basketry.writing.loading import as_result, load
 
 # The function behind each command. A command imports only its own, which keeps its start short.
 _FUNCTIONS = {
@@ -31,7 +35,6 @@ _FUNCTIONS = {
     "inspect": "present.inspection.summarise",
     "report": "present.report.write_report",
     "generate": "synthetic.generate",
-    "load": "writing.loading.load",
     "spark": "spark.command.run_on_spark",
     "compile": "cli.compiling.compile_everything",
 }
@@ -67,13 +70,18 @@ def _mine(sources: list[str], options: Options, delivery: Delivery) -> None:
     if options.spark:
         return _function("spark")(sources, options, delivery)
     is_rules = options.verb == "rules"
+    if is_rules and len(sources) == 1 and isinstance(itemsets := as_result(sources[0]), Itemsets):
+        rules = rules_of_itemsets(itemsets, options)
+        return delivery.count(len(rules)) if options.count else delivery.result(rules)
     with _job(sources, options, delivery) as job:
         if options.count:
             delivery.count(count_rules(job) if is_rules else count_itemsets(job))
         elif options.unsorted:
             delivery.stream(stream_rules(job) if is_rules else stream_itemsets(job))
+        elif is_rules:
+            delivery.result(mine_rules(job), lambda shown: with_chance(shown, job, "affinity"))
         else:
-            delivery.result(mine_rules(job) if is_rules else mine_itemsets(job))
+            delivery.result(mine_itemsets(job))
 
 
 def _table(sources: list[str], options: Options, delivery: Delivery) -> None:
@@ -134,7 +142,7 @@ def _compile(sources: list[str], options: Options, delivery: Delivery) -> None:
 
 
 def _saved_rules(path: str) -> Rules:
-    rules = _function("load")(path)
+    rules = load(path)
     if not isinstance(rules, Rules):
         raise BasketryError(f"{path} holds no rules. Write some with basketry rules -o FILE.")
     return rules

@@ -5,6 +5,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 from basketry.engine.query import Query, Run
+from basketry.errors import BasketryError
 from basketry.mining.query import query_of
 from basketry.model.baskets import Baskets
 from basketry.model.result import Origin
@@ -14,6 +15,7 @@ from basketry.reading.sources import Source
 from basketry.scale.budget import Budget
 from basketry.scale.opening import read_within
 from basketry.support.progress import watching
+from basketry.writing.loading import as_result
 
 
 @dataclass(frozen=True)
@@ -49,12 +51,18 @@ class Job:
 def open_job(source: Source, options: Options, *, on_disk: bool = False) -> Iterator[Job]:
     """With `on_disk`, baskets that do not fit in memory go to the disk, and lose their ids and
     order. The papers' algorithms always keep theirs in memory."""
+    if (result := as_result(source)) is not None:
+        raise BasketryError(
+            f"These are {type(result).__name__.lower()}, and {options.verb} needs the baskets that "
+            "they came from. Only rules can also start from frequent or closed itemsets."
+        )
     with ExitStack() as stack:
         if on_disk and not options.is_classic:
             baskets = read_within(source, options, stack)
         else:
             baskets = read_baskets(source, options)
         progress = stack.enter_context(watching(options.progress))
-        held = None if options.memory is None else Budget.of(options.memory).result_bytes
+        is_bounded = options.memory and not options.is_classic
+        held = Budget.of(options.memory or 0).result_bytes if is_bounded else None
         run = Run(options.threads, options.max_results, progress, max_held_bytes=held)
         yield Job(baskets, options, run)

@@ -8,7 +8,7 @@ import operator
 from abc import ABC, abstractmethod
 from collections import namedtuple
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from functools import cache
 from os import PathLike
 from typing import Any, Self, overload
@@ -16,7 +16,7 @@ from typing import Any, Self, overload
 import numpy as np
 import polars as pl
 
-from basketry.engine.arrays import Flags, Ints, Sets, offsets_of
+from basketry.engine.arrays import Flags, Ids, Ints, Sets, offsets_of
 from basketry.errors import BasketryError, optional
 from basketry.model.catalog import Catalog, Context
 from basketry.model.late import late
@@ -64,6 +64,10 @@ class Result(ABC):
     def _take(self, positions: Ints) -> Self:
         """The rows at these positions."""
 
+    @abstractmethod
+    def _renumbered(self, ids: Ids) -> Self:
+        """The same rows, with `ids[i]` for item i. It is -1 for an item that no row holds."""
+
     def _needed_items(self) -> Flags:
         """The items of the rows and, for `recommend`, the members of the categories of rules."""
         catalog, sides = self.origin.context.catalog, self._sets()
@@ -71,6 +75,17 @@ class Result(ABC):
         for sets in sides.values():
             needed[sets.items] = True
         return needed if "items" in sides else catalog.with_members(needed)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds nothing of the shop's other items, and no cached index."""
+        origin, needed = self.origin, self._needed_items()
+        catalog = origin.context.catalog.only(needed)
+        labels = None if catalog.labels is None else _copied(catalog.labels)
+        catalog = replace(catalog, items=_copied(catalog.items), labels=labels)
+        context = replace(origin.context, catalog=catalog)
+        own: Any = self._renumbered(np.where(needed, needed.cumsum() - 1, -1).astype(np.int32))
+        state = {one.name: getattr(own, one.name) for one in fields(own)}
+        return state | {"origin": replace(origin, context=context)}
 
     def to_polars(self) -> pl.DataFrame:
         """The results as a Polars frame."""
@@ -172,6 +187,11 @@ class Result(ABC):
         return to_frame(
             {name: own for name, own in table.items() if name in used or isinstance(own, pl.Series)}
         )
+
+
+def _copied(names: pl.Series) -> pl.Series:
+    """A filtered series still holds the text of the names that it lost."""
+    return pl.Series(names.name, names.to_list(), names.dtype)
 
 
 @cache

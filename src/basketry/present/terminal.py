@@ -124,10 +124,11 @@ def frame_view(
 
 
 def result_view(
-    result: Result, rows: int = REPR_ROWS, enriched: Callable[[Any], Result] = lambda head: head
+    result: Result, rows: int = REPR_ROWS, enriched: Callable[[Any], Result] | None = None
 ) -> View:
     """`enriched` may add columns to the rows that are shown."""
-    head, origin = enriched(result.head(rows)), result.origin
+    head, origin = result.head(rows), result.origin
+    head = enriched(head) if enriched else head
     names = origin.context.catalog.display_names
     sets = {name: name_lists(own, names) for name, own in head._sets().items()}
     # A table of rules has this column for `load`, and not for reading.

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Unpack
 
+from basketry.mining.from_itemsets import rules_of_itemsets
 from basketry.mining.itemsets import count_itemsets, mine_itemsets
 from basketry.mining.job import open_job
 from basketry.mining.rules import count_rules, mine_rules
@@ -20,8 +21,8 @@ from basketry.options.keywords import (
 )
 from basketry.options.parsing import parse
 from basketry.options.signatures import takes_options_of
-from basketry.reading import read_baskets
 from basketry.reading.sources import Source
+from basketry.writing.loading import as_result
 
 __all__ = [
     "closed",
@@ -46,7 +47,8 @@ def read(source: Source, **keywords: Unpack[ReadKeywords]) -> Baskets:
         source: A path, a glob, a list of paths, "-" for standard input, an open file, a data
             frame, a NumPy or SciPy matrix, or baskets as lists, sets or dicts of values.
     """
-    return read_baskets(source, parse("read", keywords))
+    with open_job(source, parse("read", keywords)) as job:
+        return job.baskets
 
 
 @takes_options_of("closed")
@@ -112,7 +114,10 @@ def rules(source: Source | Itemsets, **keywords: Unpack[RuleKeywords]) -> Rules:
     Args:
         source: `Baskets`, anything that `read` takes, or the result of `frequent` or `closed`.
     """
-    with open_job(source, parse("rules", keywords), on_disk=True) as job:
+    options = parse("rules", keywords)
+    if isinstance(itemsets := as_result(source), Itemsets):
+        return rules_of_itemsets(itemsets, options)
+    with open_job(source, options, on_disk=True) as job:
         return mine_rules(job)
 
 
@@ -125,6 +130,8 @@ def count(source: Source, kind: str, **keywords: Unpack[CountKeywords]) -> int:
         kind: closed, frequent, maximal, generators, share or rules. The options are that verb's.
     """
     options = parse(one_of((*ITEMSET_VERBS, "rules"))(kind, "kind"), keywords)
+    if kind == "rules" and isinstance(itemsets := as_result(source), Itemsets):
+        return len(rules_of_itemsets(itemsets, options))
     with open_job(source, options, on_disk=True) as job:
         return count_rules(job) if kind == "rules" else count_itemsets(job)
 

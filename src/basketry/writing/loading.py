@@ -5,6 +5,7 @@ import json
 import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
 from typing import Any
@@ -59,6 +60,19 @@ def load(path: Location, *, format: str | None = None) -> Itemsets | Rules:
     except (pl.exceptions.PolarsError, ValueError, LookupError) as error:
         reason = first_line(error).removeprefix(f"Cannot read {os.path.expanduser(path)}: ")
         raise BasketryError(f"Cannot load {str(path)!r}: {reason}.") from error
+
+
+def as_result(source: object) -> Itemsets | Rules | None:
+    """The result that was given as a source, itself or as the Parquet file that holds it."""
+    if isinstance(source, Itemsets | Rules):
+        return source
+    if isinstance(source, str | os.PathLike) and str(source).lower().endswith(".parquet"):
+        # A pattern or a damaged file is for the reader to make sense of.
+        with suppress(OSError, pl.exceptions.PolarsError):
+            if os.path.isfile(source) and METADATA_KEY in pl.read_parquet_metadata(str(source)):
+                result = load(source)
+                return replace(result, origin=replace(result.origin, paths=(str(source),)))
+    return None
 
 
 def _read_csv(file: File) -> pl.DataFrame:
@@ -129,7 +143,8 @@ def _stored_facts(content: bytes) -> dict[str, Any] | None:
             f"{FORMAT_VERSION}. Upgrade basketry"
         )
     # Version 1 knew one level of categories, no customers and one baseline.
-    return {"levels": (), "has_customers": False, "baseline": "independence"} | facts
+    levels = {name.partition("=")[0] for name in (facts["categories"] or {}).values()}
+    return {"levels": levels, "has_customers": False, "baseline": "independence"} | facts
 
 
 def _check_columns(table: pl.DataFrame) -> None:
