@@ -1,162 +1,112 @@
-"""Next items for baskets, from a prefix tree of the rules' antecedents."""
+"""Next items for baskets, each with the rule behind it."""
 
 from collections.abc import Iterable, Set
 from dataclasses import replace
 from os import PathLike
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from basketry.association.arrays import (
-    Lists,
-    baskets_as_sets,
-    members,
-    owners,
-    ranks_within,
-    sets_from_pairs,
-)
-from basketry.association.batches import in_batches
-from basketry.association.measures import sort_key
-from basketry.association.trie import Trie, next_child, rarest_first, trie_of
+from basketry.analysis.offers import ByBestRule, BySumOfWeights, Chooser, Offers
+from basketry.association.arrays import baskets_as_sets, owners, ranks_within, sets_from_pairs
 from basketry.engine.arrays import Ids, Ints, Sets
-from basketry.engine.native.jit import inlined, kernel
 from basketry.engine.query import Run
 from basketry.errors import BasketryError
 from basketry.mining.job import open_job
-from basketry.model.baskets import Baskets
-from basketry.model.result import labels_column, matched
+from basketry.model.catalog import Catalog
+from basketry.model.result import labels_column
 from basketry.model.rules import Rules
-from basketry.options.choices import USUAL_MEASURES, VALUE_MEASURES
+from basketry.options.choices import USUAL_MEASURES
 from basketry.options.parsing import reading_given
 from basketry.options.table import Options
 
-_NONE = np.iinfo(np.int64).max
-
-
-class _Index(NamedTuple):
-    """An offer is one item of one rule's consequent, and offers are numbered from the best. Node
-    n has `offers[starts[n]:starts[n + 1]]`, and `best[n]` is the best at or below it."""
-
-    trie: Trie
-    starts: Ints
-    offers: Ints
-    best: Ints
-    items: Ids
-
-
-class _Walk(NamedTuple):
-    """`holders` gives for each item the last basket that held it."""
-
-    nodes: Ints
-    places: Ints
-    holders: Ints
+_SIDES = ("antecedent", "consequent")
 
 
 def recommend(rules: Rules, source: Any, options: Options) -> pl.DataFrame:
-    by = options.by or "confidence"
-    rules._require(by)
-    if by not in rules.indexes:
-        rules.indexes[by] = Recommender(rules, by)
-    return rules.indexes[by].recommend(source, options)
+    catalog, top = rules.origin.context.catalog, options.top or 1
+    chooser = chooser_of(rules, options)
+    if _is_one_basket(source):
+        if inputs := reading_given(options):
+            raise BasketryError(f"`{next(iter(inputs))}` does not apply to a list of items.")
+        basket = Sets.of([known(catalog, source, "baskets")])
+        if catalog.parents is not None:
+            basket = as_rules_see(basket, catalog, catalog)
+        return _table(rules, options, *chooser.choose(basket, top, Run(threads=1)))
+    with open_job(source, options) as job:
+        theirs = job.baskets.context.catalog
+        baskets = as_rules_see(baskets_as_sets(job.baskets.rows), theirs, catalog)
+        positions, offers = chooser.choose(baskets, top, job.run)
+    table, ids = _table(rules, options, positions, offers), job.baskets.ids
+    names = [pl.Series("basket", positions + 1)] if ids is None else [c[positions] for c in ids]
+    apart = [own.alias(f"basket_{own.name}") if own.name in table else own for own in names]
+    return pl.DataFrame([*apart, *table])
 
 
-class Recommender:
-    """Rules indexed for one ranking. Ties go to the earlier rule, then to the item's name."""
-
-    def __init__(self, rules: Rules, by: str) -> None:
-        self._rules, self._by, self._catalog = rules, by, rules.origin.context.catalog
-        found = rules.found
+def chooser_of(rules: Rules, options: Options) -> Chooser:
+    """The index for this call's `by` and `exclude`. The rules keep it for later calls."""
+    found, catalog = rules.found, rules.origin.context.catalog
+    by, excluded = _ranking(rules, options), known(catalog, options.exclude, "exclude")
+    if (chooser := rules.indexes.get(by, {}).get(excluded)) is None:
+        rules._require(by)
         owner, items = owners(found.consequents), found.consequents.items
         if by == "expected_value" and rules.worth is not None:
-            keys = -rules.column("confidence")[owner] * rules.worth[items]
+            scores = rules.column("confidence")[owner] * rules.worth[items]
+        elif by == "weight":
+            scores = rules.column(by)[owner].astype(float)
         else:
-            keys = (-rules.column(by) if by in VALUE_MEASURES else sort_key(by, rules.cells))[owner]
-        order = np.argsort(keys, kind="stable")
-        self._owners, self._items, self._keys = owner[order], items[order], keys[order]
-        antecedents, self._ranks = rarest_first(found.antecedents, len(self._catalog))
-        trie, ends = trie_of(antecedents)
-        self._index = _index_of(trie, ends[self._owners], self._ranks[self._items])
-        self._depth = int(antecedents.sizes.max(initial=0)) + 1
-        self._n_proposable = np.count_nonzero(np.bincount(items))
+            scores = -np.argsort(np.lexsort(rules.sort_keys(by)))[owner].astype(float)
+        offers = Offers(owner, items, scores).take(np.flatnonzero(~np.isin(items, excluded)))
+        kind = BySumOfWeights if by == "weight" else ByBestRule
+        chooser = kind(offers, found.antecedents, len(catalog))
+        # Only the latest `exclude` is kept, since a shop may send another with each call.
+        rules.indexes[by] = {excluded: chooser}
+    return chooser
 
-    def recommend(self, source: Any, options: Options) -> pl.DataFrame:
-        top = options.top or 1
-        if _is_one_basket(source):
-            if inputs := reading_given(options):
-                raise BasketryError(f"`{next(iter(inputs))}` does not apply to a list of items.")
-            return self._table(*self._offers(self._one_basket(source), top, Run(threads=1)))
-        with open_job(source, options) as job:
-            baskets, offers = self._offers(self._many_baskets(job.baskets), top, job.run)
-        table = self._table(baskets, offers)
-        ids = job.baskets.ids
-        names = [pl.Series("basket", baskets + 1)] if ids is None else [c[baskets] for c in ids]
-        apart = [own.alias(f"basket_{own.name}") if own.name in table else own for own in names]
-        return pl.DataFrame([*apart, *table])
 
-    def _one_basket(self, names: Iterable[Any]) -> Sets:
-        catalog, ids = self._catalog, []
-        for name in names:
-            item = catalog.find(name)
-            if item is not None:
-                ids.append(item)
-            elif catalog.labels is not None and str(name) in catalog.labels:
-                # This raises the error that gives the label's code.
-                catalog.ids([name], "baskets")
-        return Sets.of([ids])
+def known(catalog: Catalog, names: Iterable[object], option: str) -> tuple[int, ...]:
+    """The ids of those among these items that the catalog has."""
+    found = (catalog.find(name, option) for name in names)
+    return tuple(sorted({item for item in found if item is not None}))
 
-    def _many_baskets(self, baskets: Baskets) -> Sets:
-        return matched(baskets_as_sets(baskets.rows), baskets.context.catalog, self._catalog)
 
-    def _offers(self, baskets: Sets, top: int, run: Run) -> tuple[Ints, Ints]:
-        """The basket and the offer of each proposal, best first within each basket."""
-        known = baskets.items >= 0
-        positions, items = owners(baskets)[known], baskets.items[known]
-        if self._catalog.parents is not None:
-            categories = self._catalog.parents[items]
-            positions = np.append(positions, positions[categories >= 0])
-            items = np.append(items, categories[categories >= 0])
-        lists = Lists.of(sets_from_pairs(positions, self._ranks[items], len(baskets)))
-        top = min(top, int(self._n_proposable))
+def as_rules_see(baskets: Sets, theirs: Catalog, ours: Catalog) -> Sets:
+    """Baskets in the ids of the rules' catalog, with every category that either catalog knows."""
+    positions, items = _with_categories(owners(baskets), baskets.items, theirs)
+    if theirs is not ours:
+        items = theirs.ids_in(ours)[items]
+        positions, items = _with_categories(positions[items >= 0], items[items >= 0], ours)
+    return sets_from_pairs(positions, items, len(baskets))
 
-        def step(own: Ints, room: int) -> tuple[int, Ints]:
-            own = own[: room // top]
-            walk = _Walk(
-                np.empty(self._depth, np.int64),
-                np.empty(self._depth, np.int64),
-                np.full(len(self._catalog), -1),
-            )
-            chosen = np.full((len(own), top), _NONE)
-            _choose(self._index, lists, own, walk, chosen)
-            return len(own), (own[:, None] << 32 | chosen)[chosen != _NONE]
 
-        batches = in_batches(step, np.arange(len(baskets) if top else 0), run)
-        pairs = np.sort(np.concatenate([np.empty(0, np.int64), *(own for _, own in batches)]))
-        return pairs >> 32, pairs & 0xFFFFFFFF
+def _with_categories(positions: Ints, items: Ids, catalog: Catalog) -> tuple[Ints, Ids]:
+    above = catalog.ancestors[items]
+    entries, levels = np.nonzero(above >= 0)
+    return np.append(positions, positions[entries]), np.append(items, above[entries, levels])
 
-    def _table(self, baskets: Ints, offers: Ints) -> pl.DataFrame:
-        catalog, items = self._catalog, self._items[offers]
-        columns: dict[str, Any] = {
-            "rank": ranks_within(baskets),
-            "item": catalog.items.gather(items),
-        }
-        shown = ["antecedent", "consequent", *USUAL_MEASURES]
-        if catalog.labels is not None:
-            columns["label"] = catalog.labels.gather(items)
-        if self._by == "expected_value":
-            columns[self._by] = pl.Series(-self._keys[offers], nan_to_null=True)
-        elif self._by not in shown:
-            shown.append(self._by)
-        if catalog.labels is not None:
-            shown += map(labels_column, ("antecedent", "consequent"))
-        behind = replace(
-            self._rules,
-            found=self._rules.found.take(self._owners[offers]),
-            measures=(self._by,) if self._by in shown else (),
-            worth=None,
-        )
-        reasons = behind.to_polars()
-        return pl.DataFrame(columns | {name: reasons[name] for name in shown})
+
+def _ranking(rules: Rules, options: Options) -> str:
+    return options.by or ("weight" if rules.has("weight") else "confidence")
+
+
+def _table(rules: Rules, options: Options, baskets: Ints, offers: Offers) -> pl.DataFrame:
+    catalog, by = rules.origin.context.catalog, _ranking(rules, options)
+    columns = {"rank": pl.Series(ranks_within(baskets)), "item": catalog.items[offers.items]}
+    shown = [*_SIDES, *USUAL_MEASURES]
+    if catalog.labels is not None:
+        columns["label"] = catalog.labels[offers.items]
+    if by == "weight":
+        columns["score"] = pl.Series(offers.scores).cast(pl.Int64)
+    if by == "expected_value":
+        columns[by] = pl.Series(offers.scores, nan_to_null=True)
+    elif by not in shown:
+        shown.append(by)
+    if catalog.labels is not None:
+        shown += map(labels_column, _SIDES)
+    measures = (by,) if by in shown else ()
+    reasons = replace(rules._take(offers.rules), measures=measures, worth=None).to_polars()
+    return pl.DataFrame(columns | {name: reasons[name] for name in shown})
 
 
 def _is_one_basket(source: Any) -> bool:
@@ -166,57 +116,3 @@ def _is_one_basket(source: Any) -> bool:
     return isinstance(source, list | tuple | Set) and all(
         isinstance(item, str) or not isinstance(item, Iterable | PathLike) for item in source
     )
-
-
-def _index_of(trie: Trie, nodes: Ints, items: Ids) -> _Index:
-    """Index offers, given the node of each one's antecedent. A node keeps an item's best one."""
-    firsts = np.unique(nodes << 32 | items, return_index=True)[1]
-    kept = sets_from_pairs(nodes[firsts], firsts, len(trie.items))
-    best = np.full(len(trie.items), _NONE)
-    np.minimum.at(best, nodes[firsts], firsts)
-    parents = np.repeat(np.arange(len(trie.items)), np.diff(trie.children))
-    while (best[1:] < best[parents]).any():
-        np.minimum.at(best, parents, best[1:])
-    return _Index(trie, kept.offsets, kept.items.astype(np.int64), best, items)
-
-
-@inlined
-def _insert(index: _Index, offer: int, chosen: Ints) -> None:
-    """Put an offer in its place, unless its item has a better one. It pushes out the item's worse
-    offer, or else the last."""
-    place = 0
-    while chosen[place] < offer:
-        if index.items[chosen[place]] == index.items[offer]:
-            return
-        place += 1
-    carried = offer
-    for later in range(place, len(chosen)):
-        carried, chosen[later] = chosen[later], carried
-        if carried == _NONE or index.items[carried] == index.items[offer]:
-            return
-
-
-@kernel
-def _choose(index: _Index, baskets: Lists, positions: Ints, walk: _Walk, table: np.ndarray) -> None:
-    """Visit the antecedents that each basket holds, while their offers can still make the cut."""
-    for row in range(len(positions)):
-        items, chosen = members(baskets, positions[row]), table[row]
-        for item in items:
-            walk.holders[item] = row
-        depth = 0
-        walk.nodes[0] = walk.places[0] = 0
-        while depth >= 0:
-            place, node = next_child(index.trie, walk.nodes[depth], items, walk.places[depth])
-            if place == len(items):
-                depth -= 1
-                continue
-            walk.places[depth] = place + 1
-            if index.best[node] >= chosen[-1]:
-                continue
-            for offer in index.offers[index.starts[node] : index.starts[node + 1]]:
-                if offer >= chosen[-1]:
-                    break
-                if walk.holders[index.items[offer]] != row:
-                    _insert(index, offer, chosen)
-            depth += 1
-            walk.nodes[depth], walk.places[depth] = node, place + 1
