@@ -26,7 +26,7 @@ _NAMES = {
     "model.itemsets": "Itemsets",
     "model.rules": "Rules",
     "synthetic": "generate",
-    "verbs.analysis": "partners",
+    "verbs.analysis": "partners substitutes compare recommender evaluate",
     "verbs.mining": "read closed frequent maximal generators share_frequent rules count",
     "verbs.report": "report",
     "writing.loading": "load",

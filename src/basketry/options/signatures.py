@@ -22,10 +22,8 @@ def _is_one_basket(rules: object, basket: object = None) -> bool:
 
 
 # The calls that work on arrays alone.
-_WITHOUT_POLARS: dict[str, Callable[..., bool]] = {
-    **dict.fromkeys((*ITEMSET_VERBS, "rules", "count", "read"), _is_read),
-    "recommend": _is_one_basket,
-}
+_WITHOUT_POLARS: dict[str, Callable[..., bool]] = {"recommend": _is_one_basket}
+_WITHOUT_POLARS |= dict.fromkeys((*ITEMSET_VERBS, "rules", "count", "read"), _is_read)
 
 
 def takes_options_of(verb: str) -> Callable[[Function], Function]:

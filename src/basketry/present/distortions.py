@@ -120,7 +120,7 @@ def _is_profit(baskets: Baskets) -> bool:
     losing, mixed = np.zeros((2, baskets.rows.n_items), np.bool_)
     for rows in baskets.rows.chunks():
         if rows.values is not None:
-            gains = basket_totals(replace(rows, values=rows.values > 0)) > 0
+            gains = basket_totals(replace(rows, values=rows.values.clip(0, 1))) > 0
             beside_gains = np.repeat(gains, np.diff(rows.offsets[: rows.n_baskets + 1]))
             items, is_loss = rows.items[: len(beside_gains)], rows.values[: len(beside_gains)] < 0
             losing[items[is_loss]] = mixed[items[is_loss & beside_gains]] = True

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from rich.progress import Progress as Bar
 
 _QUIET_SECONDS = 0.5
-_LONG_SECONDS = 5
+_LONG_SECONDS = 5.0
 
 Progress = Callable[[float, int], None]
 

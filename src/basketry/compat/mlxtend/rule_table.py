@@ -71,7 +71,10 @@ class _Scorer:
             # A name that several columns have stands for all of them.
             flags = np.array([np.all(present_and_known(own), axis=2) for own in columns])
             # Item i says that a cell is true, and item i + n that it is not missing.
-            self._rows, self._shift = rows_of_flags(np.vstack(flags.swapaxes(0, 1)).T), len(names)
+            self._rows, self._shift = (
+                rows_of_flags(np.vstack([flags[:, 0], flags[:, 1]]).T),
+                len(names),
+            )
 
     def score(self, metric: str, splits: _Splits) -> np.ndarray:
         if metric not in METRICS:
