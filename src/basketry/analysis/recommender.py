@@ -35,7 +35,9 @@ _UNIT = 1_000_000
 _ROUNDS = 3
 # Every antecedent gets this many further baskets in which it caused nothing.
 _IDLE_BASKETS = 20
-_LEAST_COUNT, _LEAST_WEIGHT = 2, 0.003
+_LEAST_WEIGHT = 0.003
+# A pair must be in two baskets, or in three among this many, where two are mostly chance.
+_MANY_BASKETS = 10_000
 
 
 class _Evidence(NamedTuple):
@@ -50,13 +52,15 @@ class _Evidence(NamedTuple):
 def recommender_rules(job: Job) -> Rules:
     rows, catalog = rows_of(job), job.baskets.context.catalog
     counts, offered = rows.item_counts, items_in_play(job, 1) & ~catalog.is_category
-    paired = offered & (counts >= _LEAST_COUNT)
+    least = 2 if rows.n_baskets < _MANY_BASKETS else 3
+    paired = offered & (counts >= least)
     shop = shop_of(rows, paired)
     evidence = _evidence(shop, counts / max(counts[offered].sum(), 1))
 
     def find(items: Ints, room: int) -> Pairs:
         pairs, scratch = Pairs.with_room(room, 1), np.zeros((2, rows.n_items))
-        return pairs.take(np.arange(_learn(shop, evidence, items, Tally.of(shop), *scratch, pairs)))
+        written = _learn(shop, evidence, least, items, Tally.of(shop), *scratch, pairs)
+        return pairs.take(np.arange(written))
 
     pairs = pairs_of_each(np.flatnonzero(paired), shop.steps, find, job.run, "Raise `max_results`.")
     weights = np.rint(pairs.figures[:, 0] * _UNIT).astype(np.int64)
@@ -92,6 +96,7 @@ def _evidence(shop: Shop, bases: Floats) -> _Evidence:
 def _learn(
     shop: Shop,
     evidence: _Evidence,
+    least: int,
     items: Ints,
     tally: Tally,
     weights: Floats,
@@ -105,13 +110,13 @@ def _learn(
         n_causes = 0
         for at in range(n_met):
             other = tally.met[at]
-            if other != item and tally.counts[other] >= _LEAST_COUNT:
+            if other != item and tally.counts[other] >= least:
                 tally.met[n_causes], weights[other] = other, 1.0
                 n_causes += 1
             else:
                 tally.counts[other] = 0
         causes, base = tally.met[:n_causes], 1.0
-        for _ in range(_ROUNDS):
+        for _ in range(_ROUNDS if n_causes else 0):
             for other in causes:
                 claims[other] = 0.0
             for basket in members(shop.holders, item):

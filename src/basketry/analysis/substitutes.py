@@ -34,6 +34,11 @@ from basketry.mining.job import Job
 # A pair that should have met less often than this cannot stand out even if it never met. Such
 # pairs are not tested, so the correction need not allow for them.
 _LEAST_EXPECTED = 5
+# Nor is one household's habit: the expected count must be spread over about this many customers.
+_LEAST_CUSTOMERS = 4
+# Items that share their customers more than usual are the likelier substitutes, and get more of
+# the allowed error (a weighted false discovery rate). That grows up to this many times the usual.
+_MOST_LOYAL = 4.0
 # "Seldom" is at most this part of the expected count.
 _SELDOM = 0.5
 # An item's errand shows in its best partners, if they meet it this much more often than chance.
@@ -65,8 +70,10 @@ def substitute_table(job: Job) -> pl.DataFrame:
     least = job.options.min_count or max(_LEAST_EXPECTED, rows.n_baskets // _RAREST)
     shop = shop_of(rows, items_in_play(job, least) & ~catalog.is_category)
     sizes = basket_sizes(rows, catalog.parents)
-    pairs, n_tests = _candidates(shop, _habits(shop, rows.customers, sizes, catalog.parents), job)
-    pairs = _judged(pairs, n_tests, shop, sizes, job)
+    # Were all customers and items alike, a pair would meet as often as the product of these.
+    rates = rows.item_counts * np.sqrt((sizes * (sizes - 1.0)).sum()) / max(sizes.sum(), 1)
+    habits = _habits(shop, rows.customers, sizes, catalog.parents)
+    pairs = _judged(*_candidates(shop, habits, rates, job), shop, rates, job)
     pairs = Pairs.join([pairs, pairs._replace(items=pairs.others, others=pairs.items)])
     pairs = pairs.take(np.lexsort((pairs.others, -pairs.figures[:, 2], pairs.items)))
     is_listed = ranks_within(pairs.items) <= min(query.top or 1, rows.n_items)
@@ -108,37 +115,36 @@ def _habits(shop: Shop, customers: Ids, sizes: Ints, parents: Ids | None) -> _Ha
     )
 
 
-def _candidates(shop: Shop, habits: _Habits, job: Job) -> tuple[Pairs, int]:
-    """The pairs that seldom met, each once, and the number of pairs that were tested. The figures
-    are the expected count, the part of it that a typical customer gives, and the customers."""
+def _candidates(shop: Shop, habits: _Habits, rates: Floats, job: Job) -> tuple[Pairs, float]:
+    """The pairs that seldom met, each once, and the weight of all pairs that were tested. The
+    figures are the expected count, the customers who bought both, and the pair's weight."""
     n_items = len(shop.steps)
     companions = habits.ends - np.arange(1, len(habits.ends) + 1)
     steps = np.bincount(habits.items, companions, n_items).astype(np.int64)
-    n_tests = np.zeros(n_items, np.int64)
+    tested = np.zeros(n_items)
 
     def find(items: Ints, room: int) -> Pairs:
         pairs, sums = Pairs.with_room(room, 3), np.zeros((n_items, 3))
         met = np.empty(n_items + 1, np.int32)
-        written = _find(shop, habits, items, Tally.of(shop), met, sums, n_tests, pairs)
+        written = _find(shop, habits, rates, items, Tally.of(shop), met, sums, tested, pairs)
         return pairs.take(np.arange(written))
 
     advice = "Raise `min_count` or `max_results`."
     pairs = pairs_of_each(np.flatnonzero(steps), steps + shop.steps, find, job.run, advice)
-    return pairs, int(n_tests.sum())
+    return pairs, float(tested.sum())
 
 
-def _judged(pairs: Pairs, n_tests: int, shop: Shop, sizes: Ints, job: Job) -> Pairs:
+def _judged(pairs: Pairs, tested: float, shop: Shop, rates: Floats, job: Job) -> Pairs:
     """The candidates that pass the test, with the figures of the table."""
-    counts, (expected, clumping, shared) = job.baskets.rows.item_counts, pairs.figures.T
+    expected, shared, weights = pairs.figures.T
     # Some items, such as fuel, are bought on small trips of their own, and so meet fewer others.
     by_size = _expected_by_size(pairs.items, pairs.others, job)
-    crowd = (sizes * (sizes - 1.0)).sum() / max(float(sizes.sum()), 1) ** 2
-    usual = crowd * counts[pairs.items] * counts[pairs.others]
-    expected = expected * np.minimum(by_size / np.maximum(usual, 1e-300), 1)
+    expected = expected * np.minimum(by_size / (rates[pairs.items] * rates[pairs.others]), 1)
 
     def test() -> tuple[Flags, Floats]:
-        logs = log_poisson_tails(pairs.counts / clumping, expected / clumping)[1]
-        adjusted = adjuster("fdr", n_tests, np.exp(logs))(np.exp(logs))
+        logs = log_poisson_tails(pairs.counts, expected)[1]
+        weighted = np.exp(logs) / weights
+        adjusted = adjuster("fdr", tested, weighted)(weighted)
         is_seldom = (pairs.counts <= _SELDOM * expected) & (pairs.counts < by_size)
         return is_seldom & (adjusted <= float(job.options.max_p_value or 1)), logs
 
@@ -187,11 +193,12 @@ def _expected_by_size(items: Ints, others: Ints, job: Job) -> Floats:
 def _find(
     shop: Shop,
     habits: _Habits,
+    rates: Floats,
     items: Ints,
     tally: Tally,
     met: Ids,
     sums: Floats,
-    n_tests: Ints,
+    tested: Floats,
     pairs: Pairs,
 ) -> int:
     written = 0
@@ -211,13 +218,14 @@ def _find(
         for other in met[:n_met]:
             expected, squares, shared = sums[other, 0], sums[other, 1], sums[other, 2]
             sums[other, 0] = sums[other, 1] = sums[other, 2] = 0.0
-            if expected < _LEAST_EXPECTED or expected * expected < _LEAST_EXPECTED * squares:
+            if expected < _LEAST_EXPECTED or expected * expected < _LEAST_CUSTOMERS * squares:
                 continue
-            n_tests[item] += 1
+            weight = min(expected / (rates[item] * rates[other]), _MOST_LOYAL) ** 3
+            tested[item] += weight
             if tally.counts[other] <= _SELDOM * expected:
                 pairs.items[written], pairs.others[written] = item, other
                 pairs.counts[written], figures = tally.counts[other], pairs.figures[written]
-                figures[0], figures[1], figures[2] = expected, max(squares / expected, 1), shared
+                figures[0], figures[1], figures[2] = expected, shared, weight
                 written += 1
         for other in tally.met[:n_together]:
             tally.counts[other] = 0
