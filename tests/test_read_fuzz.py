@@ -22,7 +22,7 @@ COLUMNS = {"basket": "order", "item": "item", "quantity": "quantity", "price": "
 def rng(request, monkeypatch):
     # Spans of a few lines, so that small files are read in many parts.
     monkeypatch.setattr(tokens, "_SMALLEST_SPAN", 40)
-    monkeypatch.setattr("basketry.reading.lines._BATCH_LINES", 7)
+    monkeypatch.setattr("basketry.reading.rounds.BATCH_LINES", 7)
     return random.Random(request.param)
 
 

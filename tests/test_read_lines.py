@@ -2,11 +2,15 @@
 
 from decimal import Decimal
 
+import numpy as np
 import polars as pl
 import pytest
 from contents import refusal, rows_of, sets_of
 
 import basketry as bk
+from basketry.options.keywords import READING
+from basketry.reading.names import Coded
+from basketry.reading.numbering import fingerprints
 
 
 @pytest.fixture
@@ -15,7 +19,7 @@ def read(saved):
 
     def read(lines, **options):
         header = lines.split()[0].split(",")
-        roles = {name: name for name in header if name in bk.read.__annotations__}
+        roles = {name: name for name in header if name in READING}
         return bk.read(saved(lines.replace(" ", "\n").replace("_", " ")), **roles | options)
 
     return read
@@ -35,6 +39,13 @@ def test_returns_keep_their_value_and_are_no_purchases(read):
     assert rows_of(baskets) == [{"a": 4}, {"c": -7}, {"b": 1}, {"a": -2}]
     assert (baskets.count("b"), baskets.value("a"), baskets.total) == (0, 2, -4)
     assert baskets.basket_ids("c").rows() == [("2",)]
+
+
+def test_a_quantity_of_0_is_no_purchase_and_no_return(read):
+    baskets = read("basket,item,quantity,value 1,a,1,2 1,b,0,3 2,b,0,1")
+    assert rows_of(baskets) == [{"a": 2}, {"b": 3}, {"b": 1}]
+    assert (len(baskets), baskets.total) == (1, 6)
+    assert baskets.notes == ("Counted 2 items with a net quantity of 0 in values, not as purchases.",)
 
 
 def test_a_return_does_not_break_closure(read):
@@ -68,8 +79,8 @@ def test_several_columns_name_a_basket(read):
 
 @pytest.mark.parametrize("batch", [2, 100])
 def test_no_line_is_lost_silently(read, tmp_path, batch, monkeypatch):
-    monkeypatch.setattr("basketry.reading.lines._BATCH_LINES", batch)
-    baskets = read("basket,item,value 1,a,1 ,b,1 NULL,b,1 ,, 2,_,1 3,c, 4,NA,2 5")
+    monkeypatch.setattr("basketry.reading.rounds.BATCH_LINES", batch)
+    baskets = read("basket,item,value 1,a,1 ,b,1 NULL,b,1 ,, 2,_,1 3,c, 4,NA,2 5 1,a,0")
     assert rows_of(baskets) == [{"a": 1}, {"NA": 2}]
     assert [note.removesuffix(f" of {tmp_path / 'input.csv'}.") for note in baskets.notes] == [
         "Left out 2 lines with no basket, such as line 3",
@@ -83,6 +94,128 @@ def test_the_summary_says_what_was_read(read):
     for fact in "1 basket and 2 items", "2.5", "1 return and 1 credit note", "1 line with no item":
         assert fact in summary
     assert "'Qty' was not used" in read("basket,item,Qty 1,a,-1").notes[0]
+
+
+@pytest.mark.parametrize("column", ["CustomerID", "household_key", "Kundennummer", "customer"])
+def test_an_unused_customer_is_pointed_out(column):
+    lines = pl.DataFrame({"order": [1], "item": [2], column: [3], "Customer Segment": [4]})
+    (note,) = bk.read(lines, basket="order", item="item").notes
+    assert f"'{column}' was not used" in note and "`customer`" in note
+    assert bk.read(lines, basket="order", item="item", customer=column).notes == ()
+
+
+def test_a_basket_has_the_first_customer_on_its_lines_or_one_of_its_own(read):
+    baskets = read("basket,item,customer 1,a,x 2,a, 3,a,NA 4,a, 5,a,y 4,b,_x 5,b,x 6,a,y")
+    assert baskets.context.has_customers
+    assert baskets.rows.customers.tolist() == [0, 2, 3, 0, 1, 1]
+    assert baskets.notes == ("Gave 1 basket with several customers the first one.",)
+
+
+def test_a_basket_has_the_group_of_its_first_line(read):
+    lines = "basket,item,quantity,day C,a,-1,2024-01-01 1,a,1,2024-05-01 2,a,1, 1,b,1,2024-12-01"
+    assert read(lines, split="day").groups.to_list() == ["2024-05-01", None]
+    baskets = read(lines, split="quarter(day)")
+    assert baskets.groups.to_list() == [2, None]
+    assert baskets.notes[-1] == "`split` gave no group to 1 basket."
+    assert read(lines, split="quarter(day)", where="item = 'b'").groups.to_list() == [4]
+
+
+@pytest.fixture(params=[1, 100])
+def any_batch(request, monkeypatch):
+    monkeypatch.setattr("basketry.reading.rounds.BATCH_LINES", request.param)
+    monkeypatch.setattr("basketry.reading.line_source._SAMPLE_LINES", request.param)
+
+
+ORDERS = (
+    "basket,item,quantity,status,who,cancelled 1,tea,0,paid,x, 1,milk,1,,, 2,tea,1,refunded,y,May "
+    "2,jam,1,,, 3,tea,1,paid,x, 3,pie,1,,, 1,egg,1,,,"
+)
+
+
+@pytest.mark.usefixtures("any_batch")
+def test_fields_on_an_orders_first_line_belong_to_the_whole_order(read):
+    paid = [{"milk", "egg"}, {"tea", "pie"}]
+    for condition in "status = 'paid'", "cancelled IS NULL":
+        baskets = read(ORDERS, where=f"{condition} AND quantity > 0", customer="who", split="status")
+        assert sets_of(baskets) == paid
+        assert baskets.rows.customers.tolist() == [0, 0]
+        assert baskets.groups.to_list() == ["paid", "paid"]
+        assert baskets.notes[0].startswith("Filled ") and "'status'" in baskets.notes[0]
+    first_lines = [{"tea"}, {"tea"}]
+    assert sets_of(read(ORDERS, where="status = 'paid'", fill_down=False)) == first_lines
+    # One later line with a status shows that the column is each line's own.
+    assert sets_of(read(ORDERS + " 2,ham,1,open,,", where="status = 'paid'")) == first_lines
+
+
+@pytest.mark.usefixtures("any_batch")
+def test_what_describes_a_line_is_never_spread(read):
+    baskets = read("basket,item,value,label 1,a,5,A 1,b,, 2,a,5,A 2,c,,", where="value > 1")
+    assert rows_of(baskets) == [{"a": 5}, {"a": 5}]
+    assert read("basket,item,label 1,a,A 1,b,").items()["label"].to_list() == ["A", "b"]
+
+
+@pytest.mark.usefixtures("any_batch")
+def test_ids_on_an_orders_first_line_are_filled_down(read):
+    lines = "basket,day,item 1,Mon,tea ,,milk 2,Tue,tea ,, basket,day,item ,,milk ,,jam 3,Tue,jam"
+    baskets = read(lines)
+    assert sets_of(baskets) == [{"tea", "milk"}, {"tea", "milk", "jam"}, {"jam"}]
+    assert baskets.notes[0].startswith("Filled 'basket' down")
+    assert sets_of(read(lines, where="day = 'Tue'")) == [{"tea", "milk", "jam"}, {"jam"}]
+    assert sets_of(read(lines, fill_down=False)) == [{"tea"}, {"tea"}, {"jam"}]
+
+
+@pytest.mark.usefixtures("any_batch")
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "1,a ,b ,b 2,a 1,c",
+        ",b 1,a ,b ,b 2,a",
+        "1,a ,b 2,a 3,a",
+        " ".join(f"{at},a" for at in range(30)) + " ,b ,b",
+    ],
+)
+def test_other_blank_ids_are_left_out(read, lines):
+    baskets = read("basket,item " + lines)
+    assert "b" not in baskets.items()["item"] and "with no basket" in baskets.notes[0]
+
+
+@pytest.mark.usefixtures("any_batch")
+def test_a_repeated_header_and_a_total_are_no_lines_for_where(read):
+    baskets = read("basket,item,n 1,a,2 Basket,Item,N 2,b,3 2,c,0 Total,,all", where="n > 0")
+    assert sets_of(baskets) == [{"a"}, {"b"}]
+    kept, headers, totals = baskets.notes
+    assert "kept 2 lines" in kept and "header: line 3" in headers and "totals: line 6" in totals
+
+
+@pytest.mark.usefixtures("any_batch")
+def test_a_late_number_settles_the_decimal_mark_for_all(saved):
+    lines = "o;i;v\n1;a;1.200\n" + "2;a;1\n" * 9 + "3;a;2,5\n"
+    assert bk.read(saved(lines), basket="o", item="i", value="v").total == Decimal("1211.5")
+    assert "'1.5' on line 13" in refusal(saved(lines + "4;a;1.5"), basket="o", item="i", value="v")
+
+
+def test_a_lazy_frame_runs_once():
+    runs = []
+    lines = pl.LazyFrame({"o": [1, 1, 2], "i": list("aba"), "v": ["1.5", "2", "3"]})
+    lines = lines.map_batches(lambda frame: runs.append(1) or frame)
+    assert bk.read(lines, basket="o", item="i", value="v").total == Decimal("6.5")
+    assert len(runs) == 1
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        pl.Series(["a" * n for n in range(300)] + ["\0" * n for n in range(1, 40)]),
+        pl.Series([n << shift for n in (1, -1, 3) for shift in range(60)] + [0, None]),
+        pl.int_range(100_000, eager=True).cast(pl.String),
+    ],
+)
+def test_each_half_of_a_fingerprint_tells_values_apart(cells):
+    prints = fingerprints([cells])
+    assert len(np.unique(prints)) == 2 * len(cells)
+    coded = Coded.of(pl.concat([cells, cells.reverse()]))
+    assert coded.distinct.equals(cells)
+    assert coded.codes.tolist() == [*range(len(cells)), *reversed(range(len(cells)))]
 
 
 def test_labels(read):

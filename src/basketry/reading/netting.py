@@ -1,15 +1,17 @@
-"""Coded lines to rows: grouping by basket, adding up repeats, and setting returns apart."""
+"""Coded lines to rows: adding up repeats, and setting returns apart."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from basketry.engine.arrays import Flags, Ids, Ints, Rows, frozen, offsets_of
 from basketry.engine.native.jit import kernel
 from basketry.engine.threads import in_threads
-from basketry.reading.names import recoded
+from basketry.reading.units import Units
 
 _NONE = np.empty(0, np.int64)
 
@@ -20,60 +22,70 @@ class Lines:
 
     offsets: Ints
     codes: Ids
-    values: Ints | None = None
-    quantities: Ints | None = None
+    values: Units | None = None
+    quantities: Units | None = None
+
+    @property
+    def columns(self) -> tuple[Ids, Units | None, Units | None]:
+        return self.codes, self.values, self.quantities
+
+    def map(self, offsets: Ints, change: Callable[[NDArray], NDArray]) -> "Lines":
+        values, quantities = (None if own is None else change(own) for own in self.columns[1:])
+        return Lines(offsets, change(self.codes), values, quantities)
+
+    def take(self, baskets: Ints) -> "Lines":
+        sizes = np.diff(self.offsets).take(baskets)
+        offsets = offsets_of(sizes)
+        lines = (self.offsets.take(baskets) - offsets[:-1]).repeat(sizes) + np.arange(offsets[-1])
+        return self.map(offsets, lambda column: column.take(lines))
+
+    def slice(self, start: int, stop: int) -> "Lines":
+        first, end = self.offsets[start], self.offsets[stop]
+        return self.map(self.offsets[start : stop + 1] - first, lambda column: column[first:end])
+
+    def pieces(self, size: int) -> list["Lines"]:
+        """Whole baskets, about so many lines at a time."""
+        cuts = np.searchsorted(self.offsets, np.arange(size, len(self.codes), size))
+        bounds = pairwise([0, *cuts, len(self.offsets) - 1])
+        return [self.slice(start, stop) for start, stop in bounds] if len(cuts) else [self]
 
 
 @dataclass(frozen=True, eq=False)
 class Netted:
-    """Each basket's items once. `returns` are the positions of the items that were not bought."""
+    """Each basket's items once. `unbought` are the positions of those whose quantity is 0 or
+    less, and `returns` of those where it is less."""
 
     offsets: Ints
     items: Ids
     values: Ints | None
+    unbought: Ints
     returns: Ints
 
     @property
     def sizes(self) -> Ints:
         return np.diff(self.offsets)
 
-    @property
-    def n_returned(self) -> Ints:
-        return np.diff(np.searchsorted(self.returns, self.offsets))
+    def count(self, positions: Ints) -> Ints:
+        """How many of these ascending positions each basket has."""
+        baskets = np.searchsorted(self.offsets, positions, side="right") - 1
+        return np.bincount(baskets, minlength=len(self.offsets) - 1)
 
-    def holding(self, wanted: Flags) -> Flags:
-        """For each basket, whether it holds one of the flagged items."""
-        return np.diff(np.searchsorted(np.flatnonzero(wanted[self.items]), self.offsets)) > 0
-
-    def keep(self, baskets: Flags) -> "Netted":
-        entries = np.repeat(baskets, self.sizes)
-        returned = np.zeros(len(entries), bool)
-        returned[self.returns] = True
-        return Netted(
-            offsets_of(self.sizes[baskets]),
-            self.items[entries],
-            None if self.values is None else self.values[entries],
-            np.flatnonzero(returned[entries]),
+    def rows(self, kept: Flags, n_items: int) -> tuple[Rows, Ints]:
+        """The rows of the kept baskets, and which are still baskets: a credit note is none."""
+        if kept.all() and not len(self.unbought):
+            rows = Rows(self.offsets, self.items, self.values, len(kept), n_items)
+            return rows, np.arange(len(kept))
+        sizes, n_unbought = self.sizes, self.count(self.unbought)
+        baskets = np.flatnonzero(kept & ((sizes > n_unbought) | (n_unbought == 0)))
+        is_bought = kept.repeat(sizes)
+        last = self.unbought[is_bought[self.unbought]]
+        is_bought[last] = False
+        items, values = (
+            None if own is None else np.concatenate([own[is_bought], own[last]])
+            for own in (self.items, self.values)
         )
-
-    def rows(self, n_items: int) -> tuple[Rows, Flags]:
-        """The rows, and for each basket whether it is still one: a credit note is not."""
-        if not len(self.returns):
-            n_baskets = len(self.offsets) - 1
-            rows = Rows(self.offsets, self.items, self.values, n_baskets, n_items)
-            return rows, np.ones(n_baskets, bool)
-        n_returned = self.n_returned
-        n_bought = self.sizes - n_returned
-        is_basket = (n_bought > 0) | (n_returned == 0)
-        sizes = np.concatenate([n_bought[is_basket], n_returned[n_returned > 0]])
-        is_bought = np.ones(len(self.items), bool)
-        is_bought[self.returns] = False
-        items = self._returns_last(self.items, is_bought)
-        values = None if self.values is None else self._returns_last(self.values, is_bought)
-        return Rows(offsets_of(sizes), items, values, int(is_basket.sum()), n_items), is_basket
-
-    def _returns_last(self, entries: np.ndarray, is_bought: Flags) -> np.ndarray:
-        return np.concatenate([entries[is_bought], entries[self.returns]])
+        sizes = np.concatenate([(sizes - n_unbought)[baskets], n_unbought[kept & (n_unbought > 0)]])
+        return Rows(offsets_of(sizes), items, values, len(baskets), n_items), baskets  # type: ignore[arg-type]
 
 
 class _Entries(NamedTuple):
@@ -84,28 +96,17 @@ class _Entries(NamedTuple):
     quantities: Ints
 
 
-def group(baskets: Ids, n_codes: int) -> tuple[Ints, Ints | None]:
-    """Sort lines by basket, with baskets in order of first appearance.
-
-    Gives the baskets' offsets, and the order of the lines, or None if they are in order.
-    """
-    baskets, sizes = frozen(baskets), np.zeros(n_codes, np.int64)
-    appearance = np.empty(n_codes, np.int32)
-    n_baskets, n_runs = _count_lines(baskets, sizes, appearance)
-    appearance = appearance[:n_baskets]
-    offsets = offsets_of(sizes[appearance])
-    if n_runs == n_baskets:
-        return offsets, None
-    cursors = np.empty(n_codes, np.int64)
-    cursors[appearance] = offsets[:-1]
-    return offsets, order_of(baskets, cursors)
-
-
 def order_of(baskets: Ids, cursors: Ints) -> Ints:
-    """A counting sort. `cursors` gives the place of each basket's first line, and is used up."""
     order = np.empty(len(baskets), np.int64)
-    _place_lines(frozen(baskets), cursors, order)
+    order[places_of(baskets, cursors)] = np.arange(len(baskets))
     return order
+
+
+def places_of(groups: Ids, cursors: Ints) -> Ints:
+    """A counting sort: each line takes the place at its group's cursor, which then moves on."""
+    places = np.empty(len(groups), np.int64)
+    _place(frozen(groups), cursors, places)
+    return places
 
 
 def net(parts: Sequence[Lines], ids: Sequence[Ids], n_items: int, threads: int = 1) -> Netted:
@@ -116,10 +117,6 @@ def net(parts: Sequence[Lines], ids: Sequence[Ids], n_items: int, threads: int =
     netted = _net_parts(parts, ids, n_items, threads, valued=parts[0].values is not None)
     # Lines are worth 1 each, so a repeat is the first sign that values must be stored.
     return netted or _net_parts(parts, ids, n_items, threads, valued=True)  # type: ignore[return-value]
-
-
-def renumbered(rows: Rows, ids: Ids, n_items: int) -> Rows:
-    return replace(rows, items=recoded(rows.items, ids), n_items=n_items)
 
 
 def _net_parts(
@@ -137,8 +134,8 @@ def _net_parts(
 
     def net_part(at: int) -> int:
         part = parts[at]
-        columns = (part.codes, part.values, part.quantities)
-        source = _Entries(*(frozen(_NONE if column is None else column) for column in columns))
+        numbers = (_NONE if own is None else np.asarray(own, np.int64) for own in part.columns[1:])
+        source = _Entries(frozen(part.codes), *map(frozen, numbers))
         ends = offsets[first_rows[at] + 1 : first_rows[at + 1] + 1]
         places = np.full(n_items, -1, np.int64)
         return _net(frozen(part.offsets), source, frozen(ids[at]), places, starts[at], ends, target)
@@ -153,30 +150,17 @@ def _net_parts(
             for column in target:
                 column[size : size + stop - start] = column[start:stop]
         size += stop - start
-    returns = np.flatnonzero(target.quantities[:size] <= 0)
-    return Netted(offsets, target.items[:size], target.values[:size] if valued else None, returns)
+    unbought = np.flatnonzero(target.quantities[:size] <= 0)
+    values, returns = target.values[:size], unbought[target.quantities[unbought] < 0]
+    return Netted(offsets, target.items[:size], values if valued else None, unbought, returns)
 
 
 @kernel
-def _count_lines(baskets: Ids, sizes: Ints, appearance: Ids) -> tuple[int, int]:
-    n_baskets = n_runs = 0
-    previous = -1
-    for code in baskets:
-        if sizes[np.uint32(code)] == 0:
-            appearance[n_baskets] = code
-            n_baskets += 1
-        sizes[np.uint32(code)] += 1
-        n_runs += code != previous
-        previous = code
-    return n_baskets, n_runs
-
-
-@kernel
-def _place_lines(baskets: Ids, cursors: Ints, order: Ints) -> None:
-    for line in range(len(baskets)):
-        code = np.uint32(baskets[line])
-        order[np.uint64(cursors[code])] = line
-        cursors[code] += 1
+def _place(groups: Ids, cursors: Ints, places: Ints) -> None:
+    for line in range(len(groups)):
+        group = np.uint32(groups[line])
+        places[line] = cursors[group]
+        cursors[group] += 1
 
 
 @kernel

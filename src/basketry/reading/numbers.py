@@ -1,20 +1,18 @@
 """Numbers as people write them, to exact decimals."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from basketry.engine.arrays import Ints
 from basketry.errors import BasketryError
-from basketry.reading.names import Coded, is_text
+from basketry.reading.names import NO_VALUE, Coded, is_text
 from basketry.reading.phrases import listed, quoted
 from basketry.reading.units import LARGEST_NUMBER, Decimals
 
-# What databases, R and pandas write for an empty cell.
-NO_VALUE = ["", "NA", "NaN", "nan", "NULL", "null", "\\N"]
-
+_PLAIN = r"^-?[0-9]+(?:\.[0-9]+)?$"
 _CURRENCY_NAMES = (
     "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|RON|BRL|MXN|ZAR|RUB|TRY|KRW"
     r"|SGD|HKD|AED|kr\.?|Fr\.|Rs\.?|zł|Kč|Ft|lei|円|元"
@@ -24,26 +22,37 @@ _CURRENCY = rf"(?:[A-Z]{{0,2}}\p{{Sc}}|{_CURRENCY_NAMES})"
 
 @dataclass(frozen=True, eq=False)
 class Parsed:
-    """A column's numbers, with 0 on the lines that are `blank` or `wrong`."""
+    """A column's numbers, with 0 on the lines that are `blank` or `wrong`, and its currencies."""
 
     numbers: Decimals
     blank: Ints
     wrong: Ints
+    signs: Sequence[str] = ()
 
 
-def parse_column(column: pl.Series | Coded, mark: str = ".") -> Parsed:
-    """Read typed numbers, or text whose decimal mark is `mark`."""
-    if isinstance(column, Coded):
-        parsed = _parse_texts(column.distinct, mark)
-        flags = np.zeros((2, len(column.distinct)), bool)
-        flags[0, parsed.blank] = flags[1, parsed.wrong] = True
-        return Parsed(parsed.numbers.take(column.codes), *map(column.lines_with, flags))
-    if not (column.dtype.is_numeric() or column.dtype == pl.Boolean):
-        return parse_column(as_text(column), mark)
+def parse_column(column: pl.Series | Coded, mark: str | Callable[[], str] = ".") -> Parsed:
+    """Read typed numbers, or text with this decimal mark. A function is called if one is needed."""
+    if isinstance(column, pl.Series):
+        if column.dtype.is_integer() or column.dtype.is_decimal() or column.dtype == pl.Boolean:
+            parsed = _parse_typed(column)
+            return replace(parsed, numbers=parsed.numbers.narrowed())
+        column = Coded.of(column)
+    distinct = column.distinct
+    if distinct.dtype.is_float():
+        parsed = _parse_typed(distinct)
+    else:
+        parsed = _parse_texts(distinct.cast(pl.String), mark)
+    flags = np.zeros((2, len(distinct)), bool)
+    flags[0, parsed.blank] = flags[1, parsed.wrong] = True
+    numbers = parsed.numbers.narrowed().take(column.codes)
+    return Parsed(numbers, column.lines_with(flags[0]), column.lines_with(flags[1]), parsed.signs)
+
+
+def _parse_typed(column: pl.Series) -> Parsed:
     if column.dtype.is_decimal() or column.dtype == pl.Int128:
         digits = column.to_physical().cast(pl.Int64, strict=False)
         if digits.null_count() == column.null_count():
-            whole = parse_column(digits)
+            whole = _parse_typed(digits)
             exact = Decimals(whole.numbers.digits, -getattr(column.dtype, "scale", 0))
             return Parsed(exact.shortest().aligned(), whole.blank, whole.wrong)
         column = column.cast(pl.Float64)
@@ -68,22 +77,22 @@ def as_text(column: pl.Series) -> Coded:
 
 
 def decimal_mark(columns: Iterable[pl.Series], *, given: str | None, assumed: str | None) -> str:
-    """The `given` mark, else the one that some columns' distinct texts show, else the `assumed`.
+    """The `given` mark, else that of the first text to show one, else the `assumed`.
 
     A comma is never assumed to group thousands.
     """
     if given:
         return given
-    texts = pl.concat([pl.Series(dtype=pl.String), *(texts.alias("") for texts in columns)])
-    texts = texts.filter(texts.str.contains("[.,]"))
-    if texts.is_empty():
-        return "."
-    bare = _bare(texts)
-    as_point, as_comma = (bare.str.contains(_pattern(mark)) for mark in ".,")
-    points, commas = (as_point & ~as_comma).sum(), (as_comma & ~as_point).sum()
-    if points or commas:
-        return "," if commas > points else "."
-    either = texts.filter(as_point & as_comma).sort()
+    either = pl.Series(dtype=pl.String)
+    for column in columns:
+        if (texts := column.filter(column.str.contains("[.,]")).alias("")).is_empty():
+            continue
+        bare = _bare(texts)
+        as_point, as_comma = (bare.str.contains(_pattern(mark)) for mark in ".,")
+        if len(shown := as_point.filter(as_point != as_comma)):
+            return "." if shown[0] else ","
+        either = pl.concat([either, texts.filter(as_point)])
+        either = either.filter(either.str.contains(",", literal=True).is_first_distinct())
     if assumed:
         either = either.filter(either.str.contains(",", literal=True))
     if len(either):
@@ -94,11 +103,10 @@ def decimal_mark(columns: Iterable[pl.Series], *, given: str | None, assumed: st
     return "."
 
 
-def check_one_currency(texts: pl.Series, column: str) -> None:
-    signs = texts.str.extract(r"(\p{Sc})").drop_nulls().unique().sort()
+def check_one_currency(signs: Sequence[str], column: str) -> None:
     if len(signs) > 1:
         raise BasketryError(
-            f"The column {quoted(column)} mixes the currencies {listed(signs.to_list())}, which "
+            f"The column {quoted(column)} mixes the currencies {listed(sorted(signs))}, which "
             "cannot be added up. Convert them, or choose one with `where`."
         )
 
@@ -110,12 +118,17 @@ def plain_numbers(texts: pl.Series, mark: str) -> pl.Series:
     return pl.select(pl.when(bare.str.contains(_pattern(mark))).then(plain)).to_series()
 
 
-def _parse_texts(texts: pl.Series, mark: str) -> Parsed:
+def _parse_texts(texts: pl.Series, mark: str | Callable[[], str]) -> Parsed:
     none = np.empty(0, np.int64)
     if not (integers := texts.cast(pl.Int64, strict=False)).null_count():
         return Parsed(Decimals(integers.to_numpy()), none, none)
-    plain = plain_numbers(texts, mark)
-    floats = parse_column(plain.cast(pl.Float64, strict=False))
+    if callable(mark):
+        mark = mark() if texts.str.contains_any([".", ","]).any() else "."
+    is_plain = mark == "." and texts.str.contains(_PLAIN).all()
+    plain = texts if is_plain else plain_numbers(texts, mark)
+    floats = _parse_typed(plain.cast(pl.Float64, strict=False))
+    if is_plain and texts.str.len_bytes().le(15).all():
+        return floats
     # A float keeps 15 digits, and a whole number keeps all that fit.
     integers = plain.cast(pl.Int64, strict=False)
     is_whole, short = integers.is_not_null().to_numpy(), floats.numbers.shortest()
@@ -124,9 +137,9 @@ def _parse_texts(texts: pl.Series, mark: str) -> Parsed:
         np.where(is_whole, 0, short.exponents),
     )
     blank = np.flatnonzero(texts.str.strip_chars().fill_null("").is_in(NO_VALUE).to_numpy())
-    return Parsed(
-        numbers.aligned(), blank, np.union1d(np.setdiff1d(floats.blank, blank), floats.wrong)
-    )
+    wrong = np.union1d(np.setdiff1d(floats.blank, blank), floats.wrong)
+    signs = texts.str.extract(r"(\p{Sc})").drop_nulls().unique().to_list()
+    return Parsed(numbers.aligned(), blank, wrong, signs)
 
 
 def _bare(texts: pl.Series) -> pl.Series:

@@ -3,14 +3,16 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from itertools import zip_longest
 
 import numpy as np
 from numpy.typing import NDArray
 
-from basketry.engine.arrays import Ints, frozen
-from basketry.engine.native.jit import kernel
+from basketry.engine.arrays import Ints
 from basketry.reading.phrases import counted
+
+# Whole numbers of any width. Reading keeps them narrow, since fresh memory is dear.
+Units = NDArray[np.signedinteger]
 
 LARGEST_NUMBER = 1e100
 
@@ -25,7 +27,7 @@ _POWERS = 10 ** np.arange(19, dtype=np.int64)
 class Decimals:
     """The numbers `digits * 10 ** exponents`. One exponent may serve them all."""
 
-    digits: Ints
+    digits: Units
     exponents: Ints | int = 0
 
     @staticmethod
@@ -56,12 +58,19 @@ class Decimals:
         exponents = self.exponents if shared else np.take(self.exponents, positions)
         return Decimals(self.digits.take(positions), exponents)
 
+    def narrowed(self) -> "Decimals":
+        """The same numbers in as few bytes as they need."""
+        size = max(int(self.digits.max(initial=0)), -int(self.digits.min(initial=0)))
+        kind = np.min_scalar_type(-min(size + 1, 2**63))
+        return Decimals(self.digits.astype(kind, copy=False), self.exponents)
+
     def floats(self) -> NDArray[np.float64]:
         return _scaled(self.digits, self.exponents)
 
     def shortest(self) -> "Decimals":
         """The same numbers with no zeros at the end of their digits."""
-        digits, exponents = self.digits, np.zeros_like(self.digits) + self.exponents
+        digits = self.digits.astype(np.int64, copy=False)
+        exponents = np.zeros_like(digits) + self.exponents
         for zeros in 16, 8, 4, 2, 1:
             shorter, rest = np.divmod(digits, _POWERS[zeros])
             digits, exponents = np.where(rest, digits, shorter), exponents + zeros * (rest == 0)
@@ -78,27 +87,30 @@ class Decimals:
 
 @dataclass(frozen=True)
 class Extent:
-    """The decimals that some values need, and the sum of their absolute values."""
+    """The decimals that each factor of some values needs, and the sum of their absolute values."""
 
-    decimals: int = 0
+    places: tuple[int, ...] = ()
     magnitude: float = 0.0
 
     @staticmethod
     def of(factors: Sequence[Decimals]) -> "Extent":
         """The extent of the products of one or two columns."""
+        places = tuple(-int(np.min(factor.exponents, initial=0)) for factor in factors)
         exponents = sum(factor.exponents for factor in factors)
-        if not isinstance(exponents, int):
-            sizes = np.abs(_scaled(_float_product(factors), exponents))
-            return Extent(-int(exponents.min(initial=0)), float(sizes.sum()))
-        first, last = frozen(factors[0].digits), frozen(factors[-1].digits)
-        return Extent(
-            max(0, -exponents), _magnitude(first, last, len(factors) > 1) * 10.0**exponents
-        )
+        sizes = _float_product(factors)
+        np.abs(sizes, out=sizes)
+        total = sizes.sum() if isinstance(exponents, int) else sizes
+        return Extent(places, float(_scaled(total, exponents).sum()))
 
     @staticmethod
     def join(parts: Iterable["Extent"]) -> "Extent":
-        extents = [Extent(), *parts]
-        return Extent(max(e.decimals for e in extents), math.fsum(e.magnitude for e in extents))
+        extents = list(parts)
+        places = zip_longest(*(extent.places for extent in extents), fillvalue=0)
+        return Extent(tuple(map(max, places)), math.fsum(extent.magnitude for extent in extents))
+
+    @property
+    def decimals(self) -> int:
+        return sum(self.places)
 
     def unit(self, copies: int = 1) -> int:
         """The most decimals worth keeping at which `copies` of every value sum within 63 bits."""
@@ -111,17 +123,20 @@ class Extent:
         if decimals >= self.decimals:
             return []
         unit = counted(decimals, "decimal") if decimals >= 0 else f"multiples of 1e{-decimals}"
-        return [f"Values were rounded to {unit}, so that their sum fits 63 bits."]
+        return [f"Values were rounded to {unit}, so that they can be added up exactly."]
 
 
-def to_units(factors: Sequence[Decimals], decimals: int) -> Ints:
+def to_units(factors: Sequence[Decimals], decimals: int) -> Units:
     """The products of one or two columns, as whole numbers of the unit 10 ** -decimals."""
     shifts = sum(factor.exponents for factor in factors) + decimals
     if rounds := np.min(shifts, initial=0) < 0:
         # Shortened first, so that a value which the unit can hold stays exact.
         factors = [factor.shortest() for factor in factors]
         shifts = sum(factor.exponents for factor in factors) + decimals
-    units = reduce(np.multiply, (factor.digits for factor in factors))
+    units = factors[0].digits
+    for factor in factors[1:]:
+        width = min(2 * max(units.itemsize, factor.digits.itemsize), 8)
+        units = np.multiply(units, factor.digits, dtype=f"i{width}")
     if np.any(shifts):
         units = units * _POWERS[np.clip(shifts, 0, 18)]
     if rounds:
@@ -130,7 +145,7 @@ def to_units(factors: Sequence[Decimals], decimals: int) -> Ints:
     return units
 
 
-def in_own_unit(factors: Sequence[Decimals], copies: int = 1) -> tuple[Ints, int, list[str]]:
+def in_own_unit(factors: Sequence[Decimals], copies: int = 1) -> tuple[Units, int, list[str]]:
     """Values that are all at hand: their units, the unit's decimals, and a note on rounding."""
     extent = Extent.of(factors)
     decimals = extent.unit(copies)
@@ -155,11 +170,3 @@ def _with_decimals(floats: NDArray[np.float64], decimals: int) -> Decimals | Non
     if fits and np.array_equal(digits / 10**decimals, floats):
         return Decimals(digits.astype(np.int64), -decimals)
     return None
-
-
-@kernel
-def _magnitude(first: Ints, second: Ints, multiply: bool) -> float:
-    total = 0.0
-    for at in range(len(first)):
-        total += abs(float(first[at]) * (second[at] if multiply else 1))
-    return total

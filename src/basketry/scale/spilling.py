@@ -1,0 +1,82 @@
+"""The one reader with its batches in scratch files, for a source that does not fit in memory."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import replace
+from itertools import chain
+
+from basketry.engine.batching import in_groups
+from basketry.model.baskets import Baskets
+from basketry.options.table import Options
+from basketry.reading.codebook import Codebook, Totals
+from basketry.reading.rounds import BATCH_LINES, finished, first_round
+from basketry.reading.runs import Runs, grouped, joined
+from basketry.reading.sources import Opened
+from basketry.scale.budget import Budget, too_small
+from basketry.scale.disk import Partitioned
+from basketry.scale.projection import slices
+from basketry.scale.scratch import shelves
+
+
+def read_to_disk(opened: Opened, options: Options, budget: Budget, stack: ExitStack) -> Baskets:
+    """Baskets that last until the stack closes. They have no ids or groups, and any order."""
+    stored = stack.enter_context(shelves())
+    with shelves() as staged:
+        size = min(budget.lines // 4 + 1, BATCH_LINES)
+        census = first_round(opened, options, lambda own: staged.add(0, own), size, budget.room)
+        codebook, n_lines = Codebook.of(census, options), census.n_lines
+        del census
+        runs: Iterable[Runs] = (part for own in staged.read(0) for part in codebook.runs(own))
+        chunks: Iterable[list[Runs]] = ([part] for part in runs)
+        if opened.tables:
+            buckets = _buckets(runs, "basket", n_lines, budget)
+            chunks = (grouped(bucket, options.threads)[0] for bucket in buckets)
+        if options.customer is not None:
+            chunks = _buckets(chain.from_iterable(chunks), "customer", n_lines, budget)
+
+        def store(baskets: list[Runs]) -> Totals:
+            rows, totals, _ = codebook.rows(baskets)
+            # A copy leaves the cached counts behind.
+            for chunk in slices(replace(rows), budget.lines):
+                stored.add(0, chunk)
+            return totals
+
+        closing = codebook.close(map(store, chunks))
+    database = Partitioned(
+        lambda: map(closing.apply, stored.read(0)),
+        closing.context.n_baskets,
+        closing.item_counts,
+        budget,
+    )
+    return finished(database, closing, opened, options)
+
+
+def _buckets(
+    parts: Iterable[Runs], by: str, n_lines: int, budget: Budget, seed: int = 0
+) -> Iterator[list[Runs]]:
+    """The runs in lists that fit the budget, each with whole baskets or whole customers."""
+    n_buckets = n_lines // budget.lines + 1 + 3 * bool(seed)
+    sizes = Counter[int]()
+    with shelves() as buckets:
+        # The more lines are dealt at once, the fewer and larger are the pieces of a bucket.
+        for group in in_groups(parts, budget.lines):
+            for bucket, own in joined(group).deal(n_buckets, by, seed):
+                buckets.add(bucket, own)
+                sizes[bucket] += len(own)
+        for bucket, size in sorted(sizes.items()):
+            if size <= budget.most_lines:
+                yield [joined(list(buckets.read(bucket)))]
+            elif _is_one(buckets.read(bucket), by):
+                raise too_small(f"one {by} has {size:,} lines. Does `{by}` name the right column?")
+            else:
+                yield from _buckets(buckets.read(bucket), by, size, budget, seed + 1)
+
+
+def _is_one(parts: Iterable[Runs], by: str) -> bool:
+    """Whether no dealing could set these runs apart."""
+    keys = set()
+    for part in parts:
+        own = part.keys(by)
+        keys |= {own.min(), own.max()}
+    return len(keys) == 1
