@@ -90,7 +90,9 @@ def random_lines(rng):
                 "name": rarely(item.upper(), "", "other"),
                 "aisle": rarely("drinks" if "ea" in item else "food", "", "Food"),
                 "n": rarely(str(rng.randint(1, 3)), "0", "-2", "-1", f"0{mark}001"),
-                "price": price if rng.random() < 0.997 else rng.choice(["free", "$1", "1.5", "1,5"]),
+                "price": price
+                if rng.random() < 0.997
+                else rng.choice(["free", "$1", "1.5", "1,5"]),
                 "code": rarely(str(rng.randint(1, 200)), "B7"),
             }
             blanks = {name: rarely("", head[name]) for name in omitted if at}

@@ -286,7 +286,7 @@ def test_options_settle_what_the_file_does_not(saved):
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\1", "is not text"),
         (gzip.compress(text().encode())[:-9], "damaged gzip"),
         (b"PAR1 and no more", "Cannot read"),
-        (b"PK\x03\x04 and no more", "as an Excel workbook"),
+        (b"PK\x03\x04 and no more", "damaged zip"),
         (text().replace("Item", "Items"), "columns are 'Order ID', 'Items', 'Quantity', 'Price'"),
         (text([[*HEADER, "Item"], *LINES]), "several columns named 'Item'"),
         (text().replace("0.99", "free"), "has 'free' on line 6 of"),
@@ -295,7 +295,7 @@ def test_options_settle_what_the_file_does_not(saved):
         (text().replace("0.99", "$1").replace("0.01", "€1"), "mixes the currencies"),
         (text().replace(",7,", ',"7" cake",'), "A quote on line 6 of"),
         (text().replace(",7,", ',"7,'), "A quote on line 6 of"),
-        ('{"Item": 1}\n{"Item": NaN}\n', "line 2 of"),
+        ('{"Item": 1}\n{"Item": tea}\n', "line 2 of"),
     ],
     ids=lambda given: given if isinstance(given, str) and "\n" not in given else "",
 )

@@ -45,7 +45,9 @@ def test_a_quantity_of_0_is_no_purchase_and_no_return(read):
     baskets = read("basket,item,quantity,value 1,a,1,2 1,b,0,3 2,b,0,1")
     assert rows_of(baskets) == [{"a": 2}, {"b": 3}, {"b": 1}]
     assert (len(baskets), baskets.total) == (1, 6)
-    assert baskets.notes == ("Counted 2 items with a net quantity of 0 in values, not as purchases.",)
+    assert baskets.notes == (
+        "Counted 2 items with a net quantity of 0 in values, not as purchases.",
+    )
 
 
 def test_a_return_does_not_break_closure(read):
@@ -136,7 +138,9 @@ ORDERS = (
 def test_fields_on_an_orders_first_line_belong_to_the_whole_order(read):
     paid = [{"milk", "egg"}, {"tea", "pie"}]
     for condition in "status = 'paid'", "cancelled IS NULL":
-        baskets = read(ORDERS, where=f"{condition} AND quantity > 0", customer="who", split="status")
+        baskets = read(
+            ORDERS, where=f"{condition} AND quantity > 0", customer="who", split="status"
+        )
         assert sets_of(baskets) == paid
         assert baskets.rows.customers.tolist() == [0, 0]
         assert baskets.groups.to_list() == ["paid", "paid"]

@@ -135,9 +135,11 @@ def stage_draft(draft: Draft, ignore_case: bool) -> tuple[Census, list[Staged]]:
 def _summed(tallies: Sequence[pl.DataFrame]) -> pl.DataFrame:
     # A batch with no item has no say in the items' type.
     named = [own for own in tallies if own["item"].count()] or tallies[:1]
-    return pl.concat(named, how="vertical_relaxed").group_by(pl.exclude("lines")).sum()[
-        tallies[0].columns
-    ]
+    return (
+        pl.concat(named, how="vertical_relaxed")
+        .group_by(pl.exclude("lines"))
+        .sum()[tallies[0].columns]
+    )
 
 
 def _joined(extents: Iterable[Extent | None]) -> Extent | None:

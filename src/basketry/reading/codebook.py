@@ -92,7 +92,9 @@ class Codebook:
         names, lines = census.tallies["item"]
         known = identify(merged_case(names, lines) if options.ignore_case else names)
         catalog, ids = Catalog(known.items, ignore_case=options.ignore_case), known.ids
-        book = Codebook(names, ids, catalog, None, None, census.drops_empty, census.n_lines, options)
+        book = Codebook(
+            names, ids, catalog, None, None, census.drops_empty, census.n_lines, options
+        )
         book = book._described(census)
         notes, decimals = [*census.notes, *book.notes], None
         if census.values is not None:
@@ -211,7 +213,9 @@ class Codebook:
             items = counted(n_varying, "item")
             notes.insert(0, f"Gave {items} with several categories the commonest one.")
         catalog, ids = with_categories(catalog, pl.DataFrame(levels))
-        return replace(self, catalog=catalog, ids=np.append(ids, np.int32(-1))[self.ids], notes=notes)
+        return replace(
+            self, catalog=catalog, ids=np.append(ids, np.int32(-1))[self.ids], notes=notes
+        )
 
     def _chosen(self, netted: Netted) -> tuple[Flags, Counts]:
         """Which baskets pass the cleaning options."""

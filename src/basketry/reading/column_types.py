@@ -3,7 +3,7 @@
 Every batch gets the same decision, since the cells are surveyed before any of them is used.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -16,7 +16,7 @@ from basketry.reading.dates import check_order, dates_in, times_in
 from basketry.reading.names import Coded, clean, is_text
 from basketry.reading.numbers import NO_VALUE, decimal_mark, plain_numbers
 from basketry.reading.phrases import quoted
-from basketry.reading.tables import Table, parsing
+from basketry.reading.tables import Table
 
 # "other" is a type that only a frame or Parquet has, such as a list.
 Kind = Literal["number", "date", "time", "flag", "text", "other"]
@@ -105,7 +105,7 @@ class Column:
 
     @staticmethod
     def several(table: Table, names: Sequence[str], options: Options) -> "dict[str, Column]":
-        schema = next(batches(table, names, 1)).schema
+        schema = table.head(names, 1).schema
         return {name: Column(table, name, schema[name], options) for name in names}
 
     @property
@@ -197,20 +197,13 @@ def survey(columns: Sequence[Column]) -> None:
         column._begin()
     for size in _FIRST_ROWS, _BATCH_ROWS:
         first_row, names = 0, [column.name for column in columns]
-        for batch in batches(columns[0]._table, names, size) if columns else ():
+        for batch in columns[0]._table.batches(names, size) if columns else ():
             for column in columns:
                 column._add(batch[column.name], first_row)
             columns = [column for column in columns if column._could_be_more_than_text()]
             first_row += len(batch)
             if size == _FIRST_ROWS or not columns:
                 break
-
-
-def batches(table: Table, names: Sequence[str], size: int) -> Iterator[pl.DataFrame]:
-    with parsing([table]):
-        scan = table.scan(names)
-        yield scan.head(size).collect()
-        yield from scan.slice(size).collect_batches(chunk_size=size)
 
 
 def _texts(cells: pl.Series, markers: Sequence[str]) -> pl.Series:

@@ -1,62 +1,135 @@
-"""Paths and streams to bytes, and bytes to UTF-8."""
+"""Paths, streams and archives as files that can be read again and again, a piece at a time."""
 
 import glob
-import mmap
+import importlib
+import io
 import os
+import re
 import sys
+import tempfile
+import threading
+import weakref
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
+from functools import partial
+from typing import IO, Any
 
 from basketry.errors import BasketryError
-from basketry.reading.phrases import first_line
-
-Bytes = bytes | mmap.mmap
+from basketry.reading.phrases import first_line, listed
+from basketry.support.scratch import writing_scratch
 
 SAMPLE_BYTES = 1 << 16
+BLOCK_BYTES = 1 << 20
 
-_BLOCK = 1 << 20
-ENCODING_SAMPLE = 1 << 24
-# A few accents do not tell one code page from another, so only the commonest is here.
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
-_FORMATS = {b"PAR1": "parquet", b"PK\x03\x04": "excel", b"\xd0\xcf\x11\xe0": "excel"}
+_FORMATS = {b"PAR1": "parquet", b"PK\x03\x04": "zip", b"\xd0\xcf\x11\xe0": "excel"}
+_PACKED = re.compile(rb"(?P<gzip>\x1f\x8b)|(?P<bz2>BZh[1-9]1AY&SY)|(?P<lzma>\xfd7zXZ\0)")
+_WORKBOOK_PARTS = {"[Content_Types].xml", "META-INF/manifest.xml"}
+_HIDDEN = re.compile(r"(^|/)(\.[^./]|__MACOSX/)|/$")
+_DOCUMENT = re.compile(r"(?i)(^|/)(read.?me|licen[cs]e)[^/]*$|\.(md|pdf|html?|names|docx?)$")
+_FIRST_LINE_END = re.compile(rb"\r*\n|\r")
+
+Name = str | IO[Any]
+
+
+class Spool:
+    """Keeps what is unzipped, decoded or piped in: in a scratch file once past `most` bytes."""
+
+    def __init__(self, most: int | None = None) -> None:
+        self._store, self._lock = tempfile.SpooledTemporaryFile(most or 0), threading.Lock()  # noqa: SIM115
+        weakref.finalize(self, self._store.close)
+
+    def keep(self, name: str, blocks: Iterable[bytes]) -> "File":
+        with self._lock:
+            offset = end = self._store.seek(0, os.SEEK_END)
+        for block in blocks:
+            with self._lock, writing_scratch():
+                self._store.seek(end)
+                end += self._store.write(block)
+                self._store.flush()
+
+        def read(start: int, stop: int) -> bytes:
+            with self._lock:
+                self._store.seek(offset + start)
+                return self._store.read(max(min(stop, end - offset) - start, 0))
+
+        return File(name, end - offset, read, self)
 
 
 @dataclass(frozen=True, eq=False)
 class File:
-    """`path` is set while `data` is still what lies on disk, so that Polars can scan it there."""
+    """`read` gives the bytes from one position to another. `path` is set while they are still what
+    lies on disk, and `encoding` once they were turned into UTF-8 from another one."""
 
     name: str
-    data: Bytes
+    size: int
+    read: Callable[[int, int], bytes]
+    spool: Spool
     path: str | None = None
-    notes: tuple[str, ...] = ()
+    encoding: str | None = None
+
+    @property
+    def start(self) -> bytes:
+        return self.read(0, SAMPLE_BYTES)
+
+    @property
+    def data(self) -> bytes:
+        return self.read(0, self.size)
 
     @property
     def format(self) -> str:
-        return _FORMATS.get(self.data[:4], "text")
+        return _FORMATS.get(self.read(0, 4), "text")
 
     @property
-    def is_numbers(self) -> bool:
-        """Whether it starts as FIMI's and SPMF's files do, with numbers alone."""
-        return self.data[:SAMPLE_BYTES].translate(None, b" \t\r\n:-").isdigit()
+    def line_end(self) -> bytes:
+        first = _FIRST_LINE_END.search(self.start)
+        return first[0][-1:] if first else b"\n"
 
-    @property
-    def needs_decoding(self) -> bool:
-        return self.format == "text" and not self.is_numbers
+    def holding(self, blocks: Iterable[bytes]) -> "File":
+        return replace(self.spool.keep(self.name, blocks), encoding=self.encoding)
 
-    @property
-    def scannable(self) -> str | bytes:
-        return self.path or self.data[:]
+    def blocks(self, stop: int | None = None) -> Iterator[bytes]:
+        stop = self.size if stop is None else stop
+        return (self.read(at, min(at + BLOCK_BYTES, stop)) for at in range(0, stop, BLOCK_BYTES))
 
-    def holding(self, data: bytes) -> "File":
-        return replace(self, data=data, path=None)
+    def end_of_line(self, position: int) -> int:
+        """Where the line after the one at this position starts."""
+        line_end = self.line_end
+        for at in range(position, self.size, SAMPLE_BYTES):
+            if found := self.read(at, at + SAMPLE_BYTES).find(line_end) + 1:
+                return at + found
+        return self.size
+
+    def spans(self, start: int = 0, size: int = BLOCK_BYTES) -> Iterator[tuple[int, int]]:
+        """Ranges of whole lines, of about this size. There is at least one."""
+        while (stop := self.end_of_line(start + size)) < self.size:
+            yield start, stop
+            start = stop
+        yield start, self.size
+
+    def piece(self, start: int, stop: int) -> "Piece":
+        return Piece(self, start, self.read(start, stop))
+
+    def pieces(self, start: int = 0, size: int = BLOCK_BYTES) -> Iterator["Piece"]:
+        return (self.piece(*span) for span in self.spans(start, size))
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """Whole lines of a file, from the position `start`."""
+
+    file: File
+    start: int
+    text: bytes
 
     def line_at(self, position: int) -> str:
-        before = self.data[:position]
-        return f"line {1 + (before.count(10) or before.count(13)):,} of {self.name}"
+        end = self.file.line_end
+        above = sum(block.count(end) for block in self.file.blocks(self.start))
+        return f"line {1 + above + self.text.count(end, 0, position):,} of {self.file.name}"
 
 
-def named_files(source: Any) -> list[Any] | None:
+def named_files(source: object) -> list[Name] | None:
     """The paths and streams that a source names, or None if it is data in memory."""
     names = source if isinstance(source, list | tuple) and source else [source]
     if not all(isinstance(name, str | os.PathLike) or _is_stream(name) for name in names):
@@ -66,62 +139,115 @@ def named_files(source: Any) -> list[Any] | None:
     return list({resolved(file) or id(file): file for file in found}.values())
 
 
-def resolved(file: Any) -> str | None:
+def resolved(file: Name) -> str | None:
     """The file on disk behind a path or a stream, if there is one."""
     name = file if isinstance(file, str) else getattr(file, "name", None)
     name = "/dev/stdin" if name == "<stdin>" else name
     return os.path.realpath(name) if isinstance(name, str) and os.path.isfile(name) else None
 
 
-def open_file(file: Any) -> File:
-    """The content of a path or stream, unzipped."""
-    name = file if isinstance(file, str) else str(getattr(file, "name", "the input"))
-    name = "standard input" if name == "<stdin>" else name
+def open_file(source: Name, spool: Spool | None = None) -> File:
+    """The content of a path or stream, unpacked if it is in gzip, bzip2 or xz."""
+    name = source if isinstance(source, str) else str(getattr(source, "name", "the input"))
+    name, spool = "standard input" if name == "<stdin>" else name, spool or Spool()
+    with _reading(name):
+        if not isinstance(source, str):
+            file = spool.keep(name, _blocks(source))
+        elif os.path.isfile(source) and (size := os.path.getsize(source)):
+            path = os.path.abspath(source)
+            file = File(name, size, partial(_read_path, path, name, size), spool, path)
+        else:
+            # A pipe has no size, and cannot be opened again.
+            with open(source, "rb") as stream:
+                file = spool.keep(name, _blocks(stream))
+    return _unpacked(file)
+
+
+def members(file: File) -> tuple[list[File], list[str]]:
+    """The files in a zip archive, and a note on them. Any other file stands for itself."""
+    if file.format != "zip":
+        return [file], []
+    import zipfile
+
+    with _unpacking(file, "zip", zipfile.BadZipFile), zipfile.ZipFile(_Stream(file)) as archive:
+        if _WORKBOOK_PARTS.intersection(archive.namelist()):
+            return [file], []
+        names = sorted({name for name in archive.namelist() if not _HIDDEN.search(name)})
+        documents, files = list(filter(_DOCUMENT.search, names)), []
+        if not (wanted := [name for name in names if name not in documents]):
+            raise BasketryError(f"There is no data in {file.name}.")
+        for name in wanted:
+            with archive.open(name) as stream:
+                files.append(_unpacked(file.spool.keep(f"{name} in {file.name}", _blocks(stream))))
+    unread = f", and not {listed(documents)}" if documents else ""
+    return files, [f"Read {listed(wanted, 5)} in {file.name}{unread}."] * (len(names) > 1)
+
+
+class _Stream(io.RawIOBase):
+    """A file as the standard library's unpackers want it."""
+
+    def __init__(self, file: File) -> None:
+        self._file, self._position = file, 0
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._position = max((0, self._position, self._file.size)[whence] + offset, 0)
+        return self._position
+
+    def read(self, size: int = -1) -> bytes:
+        start = self._position
+        content = self._file.read(start, self._file.size if size < 0 else start + size)
+        self._position += len(content)
+        return content
+
+
+def _unpacked(file: File) -> File:
+    if not (packed := _PACKED.match(file.read(0, 10))):
+        return file
+    library = importlib.import_module(str(packed.lastgroup))
+    source = file.path or _Stream(file)
+    damage = getattr(library, "LZMAError", OSError)
+    with _unpacking(file, library.__name__, damage), library.open(source) as stream:
+        return file.holding(_blocks(stream))
+
+
+def _blocks(stream: IO[Any]) -> Iterator[bytes]:
+    while block := stream.read(BLOCK_BYTES):
+        yield block.encode() if isinstance(block, str) else block
+
+
+def _read_path(path: str, name: str, size: int, start: int, stop: int) -> bytes:
+    with _reading(name), open(path, "rb") as stream:
+        stream.seek(start)
+        return stream.read(max(min(stop, size) - start, 0))
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
     try:
-        opened = _open_path(file) if isinstance(file, str) else File(name, _drain(file))
+        yield
     except (OSError, UnicodeError) as error:
         reason = getattr(error, "strerror", None) or first_line(error)
         raise BasketryError(f"Cannot read {name}: {reason}.") from None
-    return opened.holding(_unzip(opened)) if opened.data[:2] == b"\x1f\x8b" else opened
 
 
-def as_utf8(file: File, encoding: str | None) -> File:
-    """The same text in UTF-8, with no byte-order mark."""
-    if encoding is None:
-        encoding, notes = detect_encoding(file)
-        if encoding in ("ascii", "utf-8"):
-            return file
-        file = replace(file, notes=notes)
+@contextmanager
+def _unpacking(file: File, kind: str, damage: type[Exception]) -> Iterator[None]:
     try:
-        return file.holding(str(file.data, encoding).removeprefix("\ufeff").encode())
-    except UnicodeError:
-        raise undecodable(file.name, encoding) from None
+        yield
+    except (OSError, EOFError, zlib.error, damage) as error:
+        raise BasketryError(f"{file.name} is a damaged {kind} file: {first_line(error)}.") from None
+    except RuntimeError as error:  # A password, or a method that Python lacks.
+        raise BasketryError(f"Unzip {file.name} first: {first_line(error)}.") from None
 
 
-def detect_encoding(file: File) -> tuple[str, tuple[str, ...]]:
-    """The encoding that the start of a file shows, and a note where it is a guess."""
-    import chardet
-
-    start = file.data[:ENCODING_SAMPLE]
-    found = chardet.detect(start, max_bytes=len(start) or 1, include_encodings=_ENCODINGS)
-    encoding = (found["encoding"] or "").lower()
-    if not encoding:
-        raise BasketryError(f"{file.name} is not text, Parquet, Excel or gzip.")
-    note = f"Read {file.name} as {encoding}. If names look wrong, give `encoding`."
-    return encoding, () if encoding.startswith(("ascii", "utf")) else (note,)
-
-
-def undecodable(name: str, encoding: str = "UTF-8") -> BasketryError:
-    return BasketryError(
-        f"Part of {name} is not {encoding} text. Give its `encoding`, or save it again as UTF-8."
-    )
-
-
-def _is_stream(source: Any) -> bool:
+def _is_stream(source: object) -> bool:
     return callable(getattr(source, "readline", None))
 
 
-def _expand(name: Any) -> list[Any]:
+def _expand(name: Any) -> list[Name]:
     if not isinstance(name, str | os.PathLike):
         return [name]
     if name == "-":
@@ -140,27 +266,3 @@ def _expand(name: Any) -> list[Any]:
         raise BasketryError(f"No file matches {path}.")
     hint = "" if "." in path or os.sep in path else " In Python, a basket is a list of items."
     raise BasketryError(f"There is no file {path}.{hint}")
-
-
-def _open_path(path: str) -> File:
-    with open(path, "rb") as stream:
-        # A pipe has no size, and cannot be opened again.
-        if os.fstat(stream.fileno()).st_size < _BLOCK:
-            return File(path, stream.read())
-        mapped = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
-        return File(path, mapped, str(Path(path).absolute()))
-
-
-def _drain(stream: Any) -> bytes:
-    content = stream.read()
-    return content.encode() if isinstance(content, str) else content
-
-
-def _unzip(file: File) -> bytes:
-    import gzip
-    import zlib
-
-    try:
-        return gzip.decompress(file.data[:])
-    except (OSError, EOFError, zlib.error) as error:
-        raise BasketryError(f"{file.name} is a damaged gzip file: {first_line(error)}.") from None

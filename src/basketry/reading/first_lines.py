@@ -78,7 +78,9 @@ class OrderFields:
         return frame.with_columns(self.cells[name].gather(rows) for name in columns)
 
 
-def omits_ids(scan: Scan, sample: pl.DataFrame, keys: Sequence[str], item: str, most: float) -> bool:
+def omits_ids(
+    scan: Scan, sample: pl.DataFrame, keys: Sequence[str], item: str, most: float
+) -> bool:
     """Whether the first line has an id, no id occurs twice, and many lines have none."""
     if _blank_ids([sample], _Orders(keys, most), item) is None:
         return False

@@ -85,7 +85,9 @@ class LineSource:
 
     def _look_at_first_lines(self, most_orders: float) -> None:
         reader, scan = self._reader, partial(self._scan, size=self._size)
-        self._fills_ids = omits_ids(scan, self._sample().frame, reader.keys, reader.item, most_orders)
+        self._fills_ids = omits_ids(
+            scan, self._sample().frame, reader.keys, reader.item, most_orders
+        )
         own = {*reader.keys, reader.item, reader.mined, *reader.texts.values()}
         columns = [name for name in self._given if name not in {*own, *reader.numbers.values()}]
         self._fields = OrderFields.of(scan, self._sample().frame, reader.keys, columns, most_orders)
@@ -117,7 +119,9 @@ class LineSource:
         own = [*reader.keys, reader.item, *(name for name in columns if name in reader.columns)]
         is_whole = len(self._tables) == 1 and self._heights.get(0) == len(self._first.frame)
         batches = iter([self._first]) if is_whole else self._read(list(dict.fromkeys(own)), size)
-        return (reader.cells(batch, list(dict.fromkeys(columns))) for batch in self._filled(batches))
+        return (
+            reader.cells(batch, list(dict.fromkeys(columns))) for batch in self._filled(batches)
+        )
 
     def _filled(self, batches: Iterator[Batch]) -> Iterator[Batch]:
         """With what stands only on an order's first line on all its lines."""

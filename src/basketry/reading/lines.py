@@ -225,7 +225,9 @@ class LineReader:
             n_lines, place = census.left_out[reason]
             notes.append(left_out_note(n_lines, reason, place))
         if self.products:
-            notes += self.products.notes(census.tallies["product"]["item"].drop_nulls().unique().sort())
+            notes += self.products.notes(
+                census.tallies["product"]["item"].drop_nulls().unique().sort()
+            )
         unused = [name for name in self.columns if name not in (*self.given, *used)]
         for option, (pattern, loss) in _UNUSED.items():
             likely = [name for name in unused if re.search(pattern, name.replace("_", " "), re.I)]
@@ -240,7 +242,9 @@ class LineReader:
         if name == self.item:
             return batch.items
         if self.products and name not in self.columns:
-            column = Coded(self.products.cells(batch.items.distinct, [name])[name], batch.items.codes)
+            column = Coded(
+                self.products.cells(batch.items.distinct, [name])[name], batch.items.codes
+            )
         else:
             column = Coded.of(batch.frame[name])
         return Coded(clean(column.distinct), column.codes) if name == self.mined else column
@@ -310,7 +314,7 @@ def _level(levels: Sequence[str], options: Options) -> str:
     if options.level == "category":
         return levels[-1]
     raise BasketryError(
-        f"`level` must be 'both', 'category' or a column of `category`, not {quoted(options.level)}."
+        f"`level` must be both, category or a column of `category`, not {quoted(options.level)}."
     )
 
 

@@ -11,9 +11,9 @@ from basketry.errors import BasketryError
 from basketry.options.checks import Column
 from basketry.options.table import Options
 from basketry.reading.files import named_files, resolved
+from basketry.reading.formats.dispatch import open_table
 from basketry.reading.names import Coded, clean, is_text
 from basketry.reading.phrases import counted, listed, quoted
-from basketry.reading.sources import open_table
 from basketry.reading.tables import Table, is_position
 
 _EXAMPLES = 3

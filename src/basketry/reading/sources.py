@@ -1,7 +1,6 @@
-"""Tell what a source is and which layout it has, and hand it to that layout's reader."""
+"""Tell what a source is and which layout it has, once, for every runner."""
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from typing import IO, Any, Protocol
@@ -10,15 +9,25 @@ import polars as pl
 
 from basketry.errors import BasketryError
 from basketry.model.baskets import Baskets
+from basketry.model.catalog import Catalog
+from basketry.model.result import Result
 from basketry.options.table import Options
-from basketry.reading.assembly import Draft, assemble
-from basketry.reading.delimited import Delimited
-from basketry.reading.files import File, as_utf8, named_files, open_file, resolved
-from basketry.reading.frames import read_memory, read_tables
-from basketry.reading.jsonl import holds_arrays, holds_objects, json_lines, json_rows
-from basketry.reading.plain import is_spmf, read_basket_text, read_spmf
-from basketry.reading.sheets import Workbook
-from basketry.reading.tables import Table, refuse_where
+from basketry.reading.assembly import Draft
+from basketry.reading.encodings import guess_note
+from basketry.reading.files import File, named_files, resolved
+from basketry.reading.formats.delimited import Delimited
+from basketry.reading.formats.dispatch import open_files, tabulars
+from basketry.reading.formats.frames import is_a, pandas_index
+from basketry.reading.formats.json_lines import holds_arrays, holds_objects, json_rows
+from basketry.reading.formats.parquet import scan_parquet
+from basketry.reading.formats.workbooks import Sheet
+from basketry.reading.layouts.basket_text import BasketText, open_basket_text
+from basketry.reading.layouts.in_memory import open_memory
+from basketry.reading.layouts.misreads import check_title
+from basketry.reading.layouts.spmf import Spmf, is_spmf
+from basketry.reading.layouts.wide import Wide
+from basketry.reading.tables import Table, reading
+from basketry.support.scratch import too_small
 
 
 class Frame(Protocol):
@@ -30,95 +39,133 @@ class Frame(Protocol):
 
 # Paths, streams, frames, matrices, and baskets as lists, sets or dicts.
 Source = Baskets | str | PathLike[str] | IO[Any] | Frame | Iterable[Any]
+_Part = Table | BasketText | Spmf | Draft
 
-_ANYTHING = re.compile(rb"\S")
-_FENCED = re.compile(rb"(\s*)(```|~~~)[\w -]*([\r\n].*[\r\n])\2\s*", re.DOTALL)
-
-
-class Tabular(Protocol):
-    """A file that can be read as a table."""
-
-    def layout(self) -> str | None:
-        """The layout that its first rows make plain, if any."""
-
-    def table(self, layout: str | None) -> Table: ...
+# What reading into memory takes, for a byte of text and for a cell of a table.
+_BYTES_PER_BYTE, _BYTES_PER_CELL, _CELLS_IN_A_LIST = 12, 60, 50
+# The part of the room that unzipped or decoded text may take before it goes to a scratch file.
+_SPOOLED = 1 / 8
 
 
-@dataclass(frozen=True)
-class _Typed:
-    """Parquet or JSON Lines, whose columns have names and types."""
+@dataclass(frozen=True, eq=False)
+class Opened:
+    """Order lines are in `tables`. For any other layout, `drafts` gives whole baskets: about so
+    many items at a time, or as it likes for None. `size` is about the memory that reading it all
+    takes, and `guessed` has the files whose encoding is a guess."""
 
-    file: File
+    tables: Sequence[Table]
+    drafts: Callable[[int | None], Iterator[Draft]]
+    notes: Sequence[str] = ()
+    paths: tuple[str, ...] = ()
+    size: int = 0
+    guessed: Sequence[File] = ()
 
-    def layout(self) -> None:
-        return None
-
-    def table(self, layout: str | None) -> Table:
-        if self.file.format != "parquet":
-            return json_lines(self.file)
-        frame = pl.scan_parquet(self.file.scannable, glob=False, hive_partitioning=False)
-        return Table.of(self.file.name, frame)
-
-
-def read_source(source: Any, options: Options) -> Baskets:
-    names = named_files(source)
-    if names is None:
-        return assemble(read_memory(source, options), options)
-    files, notes = open_files(names, options)
-    draft = _read_files(files, options)
-    draft.notes[:0] = notes
-    paths = tuple(path for name in names if (path := resolved(name)))
-    return replace(assemble(draft, options), paths=paths)
+    def encoding_notes(self, catalog: Catalog) -> list[str]:
+        if not self.guessed:
+            return []
+        names = catalog.items if catalog.labels is None else catalog.labels
+        return [guess_note(file, names.cast(pl.String)) for file in self.guessed]
 
 
-def open_files(names: Sequence[Any], options: Options) -> tuple[list[File], list[str]]:
-    """The files that are not empty, unzipped and with text in UTF-8, and notes on them."""
-    files = [open_file(name) for name in names]
-    files = [as_utf8(file, options.encoding) if file.needs_decoding else file for file in files]
-    files = list(map(_unfenced, files))
-    empty = [file for file in files if not _ANYTHING.search(file.data)]
-    notes = [f"There is nothing in {file.name}." for file in empty]
-    if len(empty) == len(files):
-        raise BasketryError(notes[0])
-    files = [file for file in files if file not in empty]
-    return files, [*notes, *(note for file in files for note in file.notes)]
+def open_source(source: Source, options: Options, room: int | None = None) -> Opened:
+    """With `room`, only a small part of so many bytes is ever held."""
+    if isinstance(source, Result):
+        raise BasketryError(
+            f"These {type(source).__name__.lower()} are a result, and no source of baskets. Give "
+            "the baskets that they came from. To narrow a result down, use its filter() or top()."
+        )
+    if (names := named_files(source)) is None:
+        return _open_data(source, options)
+    files, notes = open_files(names, options, None if room is None else int(_SPOOLED * room))
+    layouts, parts, size = set(), [], 0
+    for file in files:
+        size += _size(file, options, room)
+        for layout, part in _parts(file, options, notes):
+            layouts.add(layout)
+            parts.append(part)
+    if len(layouts) > 1:
+        raise BasketryError("These files do not seem to have the same layout. Give `layout`.")
+    guessed = [own for own in files if own.encoding and not own.encoding.startswith("utf")]
+    return replace(
+        _opened(parts, layouts.pop(), options),
+        notes=notes,
+        paths=tuple(path for name in names if (path := resolved(name))),
+        size=size,
+        guessed=() if options.encoding else guessed,
+    )
 
 
-def _unfenced(file: File) -> File:
-    """Without the Markdown fence that comes along when data is copied from a page."""
-    fenced = _FENCED.fullmatch(file.data)
-    return file.holding(fenced[1] + fenced[3]) if fenced else file
+def _open_data(source: Any, options: Options) -> Opened:
+    if options.layout == "spmf":
+        raise BasketryError("`layout` spmf is for text files.")
+    part = open_memory(source, options)
+    has_index = (
+        isinstance(part, Table) and is_a(source, "pandas", "DataFrame") and not options.basket
+    )
+    opened = _opened([part], options.layout, options, pandas_index(source) if has_index else None)
+    if options.memory and isinstance(source, pl.DataFrame | pl.LazyFrame):
+        return replace(opened, size=_frame_size(source.lazy(), options, "the frame"))
+    return opened
 
 
-def tabular(file: File, options: Options) -> Tabular:
-    if file.format == "excel":
-        return Workbook(file, options)
-    if file.format == "parquet" or holds_objects(file):
-        return _Typed(file)
-    return Delimited(file, options)
+def _opened(
+    parts: Sequence[_Part], layout: str | None, options: Options, ids: pl.DataFrame | None = None
+) -> Opened:
+    tables = [part for part in parts if isinstance(part, Table)]
+    if layout == "lines":
+        return Opened(tables, lambda _: iter(()))
+    readers: list[Wide | BasketText | Spmf | Draft] = [
+        *([Wide(tables, layout, options, ids)] if tables else []),
+        *(part for part in parts if not isinstance(part, Table)),
+    ]
+
+    def drafts(size: int | None) -> Iterator[Draft]:
+        for reader in readers:
+            yield from [reader] if isinstance(reader, Draft) else reader.drafts(size)
+
+    return Opened([], drafts)
 
 
-def _read_files(files: Sequence[File], options: Options) -> Draft:
-    layout = options.layout
-    is_text = all(file.format == "text" for file in files)
-    if layout == "spmf" or (is_text and not (layout or options.named) and all(map(is_spmf, files))):
-        if not is_text:
-            raise BasketryError("`layout` spmf is for text files.")
-        refuse_where(options, "SPMF files")
-        return read_spmf(files, options.threads)
-    if all(map(holds_arrays, files)) and options.separator is None:
-        return read_memory([row for file in files for row in json_rows(file)], options)
-    sources = [tabular(file, options) for file in files]
-    if layout is None:
-        layouts = {source.layout() for source in sources}
-        if len(layouts) > 1 or (is_text and not options.named and any(map(is_spmf, files))):
-            raise BasketryError("These files do not seem to have the same layout. Give `layout`.")
-        layout = layouts.pop()
-    texts = [source for source in sources if isinstance(source, Delimited)]
-    if layout == "baskets" and len(texts) == len(sources) and not options.named:
-        refuse_where(options, "a file of baskets")
-        starts = [(text.file, text.separator, text.first_basket()) for text in texts]
-        draft = read_basket_text(starts, options.threads)
-        draft.notes.extend(note for text in texts for note in text.notes(layout))
-        return draft
-    return read_tables([source.table(layout) for source in sources], layout, options)
+def _parts(file: File, options: Options, notes: list[str]) -> Iterator[tuple[str | None, _Part]]:
+    """A file, or each of its sheets, with its layout."""
+    is_text, given = file.format == "text", options.layout
+    if given == "spmf" and not is_text:
+        raise BasketryError("`layout` spmf is for text files.")
+    if given == "spmf" or (is_text and not (given or options.named) and is_spmf(file)):
+        yield "spmf", Spmf.of(file, options)
+    elif is_text and holds_arrays(file) and options.separator is None:
+        part = open_memory(json_rows(file), options)
+        yield (
+            (given, replace(part, name=file.name)) if isinstance(part, Table) else ("baskets", part)
+        )
+    else:
+        for source in tabulars(file, options, notes):
+            layout = given or source.layout()
+            if layout == "baskets" and isinstance(source, Delimited | Sheet):
+                check_title(source.head, file.name, options)
+            if layout == "baskets" and isinstance(source, Delimited):
+                yield layout, open_basket_text(source)
+            else:
+                yield layout, source.table(layout)
+
+
+def _size(file: File, options: Options, room: int | None) -> int:
+    if room is None:
+        return 0
+    is_whole = file.format != "text" or holds_arrays(file) or holds_objects(file)
+    # Parquet that lies on disk is read in batches. Any other is first held as it is stored.
+    held = file.size * (
+        file.path is None if file.format == "parquet" else _BYTES_PER_BYTE * is_whole
+    )
+    if options.memory and held > room:
+        raise too_small(f"{file.name} can only be read in one piece. Give it as CSV or Parquet")
+    if file.format == "parquet":
+        return _frame_size(scan_parquet(file), options, file.name)
+    return _BYTES_PER_BYTE * file.size
+
+
+def _frame_size(frame: pl.LazyFrame, options: Options, name: str) -> int:
+    with reading(name):
+        n_rows, dtypes = frame.select(pl.len()).collect().item(), frame.collect_schema().dtypes()
+    width = sum(_CELLS_IN_A_LIST if dtype.is_nested() else 1 for dtype in dtypes)
+    return n_rows * (len(options.named) if options.layout == "lines" else width) * _BYTES_PER_CELL

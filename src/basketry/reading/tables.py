@@ -1,62 +1,64 @@
-"""Anything with columns, as a table that is scanned only for the columns that are needed."""
+"""Anything with columns, as a table that is read a batch at a time, and only in part."""
 
 import difflib
-import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 import polars as pl
 
 from basketry.errors import BasketryError
 from basketry.options.checks import Column
-from basketry.options.table import Options
-from basketry.reading.files import undecodable
-from basketry.reading.phrases import counted, first_line, listed, quoted
+from basketry.reading.encodings import undecodable
+from basketry.reading.phrases import first_line, listed, quoted
 
-# Beside the columns of a delimited file: whatever a line holds after the last of them.
-SURPLUS = "(surplus fields)"
-ROW = "(row number)"
-# The id of a last row that sums up the others.
+# The id of a row that sums up the others.
 TOTAL = r"(?i)^((grand )?totals?|sum|summe|gesamt):?$"
+BATCH_ROWS = 1 << 19
+# Printable UTF-8 in hexadecimal, as far as common scripts go.
+_READABLE = r"^(?:[2-7].|(?:c[2-9a-f]|d.)[89ab].|e[1-9a-c](?:[89ab].){2})*$"
 
-# For each role, patterns of the names that its column usually has, the likeliest first.
-_LIKELY_NAMES = {
-    "basket": [
-        "invoice.?(n|id|$)",
-        "order.?(n|id|$)",
-        "basket|transaction|receipt|ticket|^tid$|session|cart|bill",
-    ],
-    "item": [
-        "stock.?code|sku|(product|item|article).?(id|code|n[oru])",
-        "item|product|article",
-        "description",
-    ],
-    "quantity": ["quantity|qty|units"],
-    "price": ["price"],
-    "value": ["sales|revenue|amount|total|value"],
-    "label": ["description|(product|item|article).?name"],
-}
+Batches = Callable[[Sequence[str], int], Iterator[pl.DataFrame]]
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """`scan` gives some of the columns. `first_line` is the line of a file that holds row 0."""
+    """`batches` takes some columns and a number of rows. It starts anew at each call, and gives
+    every row in order, in at least one frame, with one type for each column.
+
+    `first_line` is the line of a file that holds row 0. `index` is a column of row names, and
+    `lists` one that holds each row's whole basket, where the format shows that.
+    """
 
     name: str
     columns: Sequence[str]
-    scan: Callable[[Sequence[str]], pl.LazyFrame]
+    batches: Batches
     first_line: int | None = None
     has_header: bool = True
     separator: str | None = None
     notes: Sequence[str] = ()
+    encoding: str | None = None
+    index: str | None = None
+    lists: str | None = None
 
     @staticmethod
-    def of(name: str, frame: pl.LazyFrame, first_line: int | None = None) -> "Table":
+    def of(name: str, frame: pl.DataFrame | pl.LazyFrame) -> "Table":
         with reading(name):
             columns = frame.collect_schema().names()
-        return Table(name, columns, lambda wanted: frame.select(map(exactly, wanted)), first_line)
+        return Table(name, columns, partial(frame_batches, name, frame))
+
+    def head(self, columns: Sequence[str], n_rows: int) -> pl.DataFrame:
+        frames = []
+        for frame in self.batches(columns, n_rows):
+            frames.append(frame)
+            if sum(map(len, frames)) >= n_rows:
+                break
+        return pl.concat(frames).head(n_rows)
+
+    def whole(self, columns: Sequence[str]) -> pl.DataFrame:
+        return pl.concat(self.batches(columns, BATCH_ROWS), rechunk=False)
 
     @property
     def is_typed_by_hand(self) -> bool:
@@ -103,35 +105,39 @@ class Table:
         )
 
     def column_list(self) -> str:
+        read_as = f" It was read as {self.encoding}: if that is wrong, give `encoding`."
+        read_as *= self.encoding is not None
         if self.has_header or self.columns[:1] != ["1"]:
-            return f"Its columns are {listed(self.columns)}."
-        return f"It has no header, so its columns are the positions 1 to {len(self.columns)}."
-
-    def too_many_fields(self, row: int) -> BasketryError:
-        return BasketryError(
-            f"There are more than {counted(len(self.columns), 'field')} on {self.place(row)}. "
-            f"Put quotes around a field that holds {self.separator!r}, or give the right "
-            "`separator`."
+            return f"Its columns are {listed(self.columns)}.{read_as}"
+        return (
+            f"It has no header, so its columns are the positions 1 to {len(self.columns)}.{read_as}"
         )
 
-    def needs_options(self) -> BasketryError:
-        """The error for a table whose layout is not plain."""
-        roles: dict[str, str] = {}
-        for role, patterns in _LIKELY_NAMES.items():
-            free = [name for name in self.columns if name not in roles.values()]
-            matches = (n for pattern in patterns for n in free if re.search(pattern, n, re.I))
-            if (name := next(matches, None)) and not (role == "value" and "price" in roles):
-                roles[role] = name
-        if "price" in roles and "quantity" not in roles:
-            roles = {"value" if role == "price" else role: name for role, name in roles.items()}
-        proposal = " ".join(f"`{role}` {quoted(name)}" for role, name in roles.items())
-        proposal = f", perhaps: {proposal}" if {"basket", "item"} <= roles.keys() else ""
-        return BasketryError(
-            f"It is not plain what a basket is in {self.name}. {self.column_list()} "
-            f"For order lines, give `basket` and `item`{proposal}. Otherwise give `layout`: "
-            "'baskets' if each row lists items, 'matrix' if each column is an item, or 'table' "
-            "if each row is a record."
-        )
+
+def frame_batches(
+    name: str, frame: pl.DataFrame | pl.LazyFrame, columns: Sequence[str], size: int
+) -> Iterator[pl.DataFrame]:
+    with reading(name):
+        frame = frame.select(map(exactly, columns))
+        if isinstance(frame, pl.DataFrame):
+            parts = frame.iter_slices(size)
+        else:
+            parts = iter(frame.collect_batches(chunk_size=size))
+        first = next(parts, None)
+        yield _spelled(pl.DataFrame(schema=frame.collect_schema()) if first is None else first)
+        yield from map(_spelled, parts)
+
+
+def _spelled(frame: pl.DataFrame) -> pl.DataFrame:
+    """With bytes as text: as they read if they do, else as a UUID, else in hexadecimal."""
+    binary = [cells for cells in frame if cells.dtype == pl.Binary]
+    for cells in binary:
+        digits = cells.bin.encode("hex")
+        uuids = digits.str.replace(r"^(.{8})(.{4})(.{4})(.{4})(.{12})$", "$1-$2-$3-$4-$5")
+        is_text = digits.str.contains(_READABLE)
+        texts = pl.select(pl.when(is_text).then(cells)).to_series().cast(pl.String)
+        frame = frame.with_columns(texts.fill_null(uuids).alias(cells.name))
+    return frame
 
 
 @contextmanager
@@ -143,11 +149,6 @@ def reading(name: str) -> Iterator[None]:
         if "invalid utf-8" in str(error).lower():
             raise undecodable(name) from None
         raise BasketryError(f"Cannot read {name}: {first_line(error)}.") from None
-
-
-def parsing(tables: Sequence[Table]) -> AbstractContextManager[None]:
-    """Like `reading`, for tables that are read as one."""
-    return reading(tables[0].name if len(tables) == 1 else "the files")
 
 
 def exactly(name: str) -> pl.Expr:
@@ -166,17 +167,13 @@ def is_position(column: Column) -> bool:
 
 def distinct_names(cells: Sequence[str]) -> list[str]:
     """Column names from a header: a blank one is its position, and a repeat gets a number."""
-    names: dict[str, None] = {}
-    for position, cell in enumerate(cells, start=1):
-        name = stem = unicodedata.normalize("NFC", cell.strip()) or str(position)
+    given = [unicodedata.normalize("NFC", cell.strip()) for cell in cells]
+    taken, names = set(given), dict[str, None]()
+    for position, cell in enumerate(given, start=1):
+        name = stem = cell or (f"column {position}" if str(position) in taken else str(position))
         repeat = 1
         while name in names:
             repeat += 1
             name = f"{stem} ({repeat})"
         names[name] = None
     return list(names)
-
-
-def refuse_where(options: Options, source: str) -> None:
-    if options.where is not None:
-        raise BasketryError(f"`where` tests columns, and there are none in {source}.")

@@ -21,7 +21,7 @@ from basketry.reading.names import clean
 from basketry.reading.numbers import NO_VALUE
 from basketry.reading.phrases import quoted
 from basketry.reading.sql import Node, SqlError, children, descendants, literal, overwrite
-from basketry.reading.tables import Table, exactly
+from basketry.reading.tables import Table
 
 _QUOTED = r"""'[^']*'|"[^"]*"|`[^`]*`"""
 _BARE_DATE = re.compile(r"\b\d{4}-\d\d-\d\d\b|\b\d\d?/\d\d?/\d{4}\b")
@@ -353,18 +353,3 @@ def _is_constant(node: Node) -> bool:
 def _are_dates(texts: pl.Series) -> bool:
     either = parse_dates(texts, "dmy", "").fill_null(parse_dates(texts, "mdy", ""))
     return not either.has_nulls() and texts.cast(pl.Float64, strict=False).has_nulls()
-
-
-@dataclass(frozen=True)
-class Condition:
-    columns: list[str]
-    typed: dict[str, pl.Expr]
-    test: pl.Expr
-
-
-def condition(table: Table, options: Options) -> Condition:
-    """`where` as an expression for a lazy frame."""
-    own = prepare(options.where or "", "where", table, options)
-    cells = pl.struct(*map(exactly, own.columns))
-    test = cells.map_batches(lambda rows: own.evaluate(rows.struct.unnest()), pl.Boolean)
-    return Condition(own.columns, {}, test)

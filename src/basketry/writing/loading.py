@@ -20,13 +20,14 @@ from basketry.model.result import Origin, labels_column
 from basketry.model.rules import Rules
 from basketry.model.table import flattened
 from basketry.options.table import Options
-from basketry.reading.delimited import Delimited
-from basketry.reading.files import SAMPLE_BYTES, File, as_utf8, open_file
-from basketry.reading.jsonl import json_lines
+from basketry.reading.encodings import as_utf8
+from basketry.reading.files import File, open_file
+from basketry.reading.formats.delimited import Delimited
+from basketry.reading.formats.json_lines import json_lines
+from basketry.reading.layouts.wide import without_blank_rows
 from basketry.reading.numbers import decimal_mark, plain_numbers
 from basketry.reading.phrases import first_line, quoted
-from basketry.reading.tables import exactly, folded
-from basketry.reading.wide import filled_rows
+from basketry.reading.tables import folded
 from basketry.support.forks import fork_safe
 from basketry.writing import format_of
 from basketry.writing.cells import split_cells, unguarded
@@ -55,7 +56,7 @@ def load(path: Location, *, format: str | None = None) -> Itemsets | Rules:
         raise BasketryError(f"Results load from Parquet, CSV and JSON Lines, not from {format}.")
     try:
         file = open_file(os.path.expanduser(path))
-        facts = _stored_facts(file.data[:]) if format == "parquet" else None
+        facts = _stored_facts(file.data) if format == "parquet" else None
         return _result(_READERS[format](file), facts)
     except (pl.exceptions.PolarsError, ValueError, LookupError) as error:
         reason = first_line(error).removeprefix(f"Cannot read {os.path.expanduser(path)}: ")
@@ -79,13 +80,13 @@ def _read_csv(file: File) -> pl.DataFrame:
     """A file that a spreadsheet may have saved again, in its own way."""
     file = as_utf8(file, None)
     # The bars within lists would mislead a sniffer, and every result has this column.
-    if not (after_count := _AFTER_COUNT.search(file.data[:SAMPLE_BYTES])):
+    if not (after_count := _AFTER_COUNT.search(file.start)):
         raise BasketryError("it holds no itemsets or rules, since it has no column 'count'")
     options = Options(
         basket=("count", "support"), layout="lines", separator=after_count[1].decode()
     )
     source = Delimited(file, options).table("lines")
-    table = filled_rows(source, source.columns, options).select(map(exactly, source.columns))
+    table = without_blank_rows(source.whole(source.columns), source.columns)
     table = table.rename(_own_name).select(pl.all().str.strip_chars())
     _check_columns(table)
     names = {*_SIDES, *map(labels_column, _SIDES)}
@@ -94,10 +95,10 @@ def _read_csv(file: File) -> pl.DataFrame:
 
 
 def _read_jsonl(file: File) -> pl.DataFrame:
-    if not file.data[:].strip():
-        return _read_csv(file.holding(b"items,count,support\n"))
+    if not file.data.strip():
+        return _read_csv(file.holding([b"items,count,support\n"]))
     source = json_lines(as_utf8(file, None))
-    return _with_numbers(source.scan(source.columns).collect().rename(_own_name))
+    return _with_numbers(source.whole(source.columns).rename(_own_name))
 
 
 def _own_name(column: str) -> str:
@@ -273,7 +274,7 @@ def _units(table: pl.DataFrame, name: str, decimals: int) -> pl.Series:
 
 
 _READERS: dict[str, Callable[[File], pl.DataFrame]] = {
-    "parquet": lambda file: pl.read_parquet(file.data[:]),
+    "parquet": lambda file: pl.read_parquet(file.data),
     "csv": _read_csv,
     "jsonl": _read_jsonl,
 }

@@ -5,9 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 
-from basketry.errors import BasketryError
 from basketry.options.table import Options
 from basketry.reading.phrases import quoted
 from basketry.reading.tables import folded, is_position
@@ -21,8 +20,12 @@ _TITLE = re.compile(
     r"(?i)^#|:$|\b(baskets|transactions|orders|sales|purchases|receipts|report|export(ed)?|data)\b"
 )
 _FIGURE = re.compile(r"[^\w]{0,3}\d[-+\d\s.,:/'TeE]*[^\w]{0,3}")
-_NUMBERED = re.compile(r"(\D*)(\d+)\W*")
-_USUAL_NAME = re.compile(
+NUMBERED = re.compile(r"(\D*)(\d+)\W*")
+_ITEMS = re.compile(
+    r"(item|itemset|product|article|basket|transaction)(s|\(s\))?([ _](list|bought|purchased))?"
+)
+USUAL_NAME = re.compile(
+    rf"{_ITEMS.pattern}|"
     r"(invoice|order|basket|transaction|receipt|customer|member|user|item|product|article)s?"
     r"[\s_.-]*(id|no|nr|number|name|code|description|list)?|t?id|sku|date|quantity|qty|price"
 )
@@ -85,7 +88,7 @@ class Head:
             return self.top
         if layout == "matrix":
             is_header = (
-                not all(_is_flag(cell) or _is_figure(cell) for cell in self.first)
+                not all(_is_flag(cell) or is_figure(cell) for cell in self.first)
                 or self._heads_flags()
             )
         elif layout == "lines" and not names:
@@ -105,58 +108,74 @@ class Head:
             "If it is data, turn `header` off."
         ]
 
+    def has_index(self, header: int | None) -> bool:
+        """Whether the first column holds the row names that pandas and R write with no name."""
+        names = [] if header is None else _trimmed(self.rows[header])
+        return len(names) > 1 and not names[0] and all(names[1:])
+
     def layout(self) -> str | None:
-        """The layout where that is plain, and None for a table that needs options."""
-        if self._has_usual_names() and (self._is_regular(self.top) or self._heads_figures()):
+        """The likely layout, and None for a table that needs options."""
+        is_regular = self._is_regular(self.top) if self.filled else False
+        if (
+            self._has_usual_names()
+            and len(self.first) > 1
+            and (is_regular or self._heads_figures())
+        ):
             return None
-        if self.body and not self._is_regular(self.top) and (width := self._width_of_flags()):
+        if self.body and not is_regular and (width := self._width_of_flags()):
             return "matrix" if width == len(self.first) else None
-        if len(self.first) < 2 or not self.body or not self._is_regular(self.top):
+        if len(self.first) < 2 or not self.body or not is_regular:
             return "baskets"
         if self._is_matrix():
             return "matrix"
-        if self._is_numbered() or self._heads_figures() or self._mixes_kinds():
-            return None
+        # Lists of items have gaps only at their ends, and few are as long as the longest.
+        lengths = [len(_trimmed(row)) for row in self.body]
+        if self._is_numbered():
+            return "baskets" if len(set(lengths)) > 1 else None
+        is_ragged = 2 * lengths.count(len(_trimmed(self.first))) < len(lengths)
+        has_holes = any("" in _trimmed(row) for row in self.body)
         # A header names every column, and none of its names comes again.
         is_header = self._could_be_names() and set().union(*self.columns).isdisjoint(self.first)
         is_header &= all(self.first[1:]) or (all(self.first[:-1]) and not self.columns[-1])
-        # Lists of items have gaps only at their ends, and few are as long as the longest.
-        lengths = [len(_trimmed(row)) for row in self.body]
-        is_ragged = 2 * lengths.count(len(_trimmed(self.first))) < len(lengths)
-        has_holes = any("" in _trimmed(row) for row in self.body)
-        return None if is_header and (has_holes or not is_ragged) else "baskets"
+        is_table = self._heads_figures() or (is_header and (has_holes or not is_ragged))
+        return None if is_table else "baskets"
 
-    def _above_baskets(self, options: Options) -> int | None:
-        """The last row of any header or title."""
-        if self._is_numbered() or (self._is_regular(self.top) and self._has_usual_names()):
-            return self.top
-        title = self._title()
-        if options.header:
-            return title[-1] if title else self.top
-        if title:
-            text = " ".join(filter(None, self.rows[title[0]]))
-            raise BasketryError(
-                f"The first line, {quoted(text)}, could be a title or a basket. Turn `header` on "
-                "to leave it out, or off to keep it."
-            )
-        return None
-
-    def _title(self) -> list[int]:
-        """The first rows, if their place or their form sets them apart from the baskets."""
+    @cached_property
+    def title(self) -> list[int]:
+        """The first rows, if their place or their form sets them apart from the baskets below."""
         filled = self.filled
         gaps = [n for n, (at, then) in enumerate(pairwise(filled), 1) if then > at + 1]
         is_set_off = len(gaps) == 1 and gaps[0] <= _TITLE_ROWS
         size = gaps[0] if is_set_off else 1
-        above, below = (
-            [cell for at in part for cell in self.rows[at] if cell]
-            for part in (filled[:size], filled[size:])
-        )
+        above = [cell for at in filled[:size] for cell in self.rows[at] if cell]
         if len(filled) <= 2 * size or not any(map(str.isalpha, "".join(above))):
             return []
-        if len(filled) >= _MANY_ROWS and all(map(_is_figure, below)):
+        rows = [set(self.rows[at]) - {""} for at in filled[size:]]
+        below = Counter(chain.from_iterable(rows))
+        is_long = len(filled) >= _MANY_ROWS
+        if is_long and all(map(is_figure, below)):
             return filled[:size]
+        if not below.keys().isdisjoint(above):
+            return []
         is_marked = _TITLE.search(" ".join(above)) and not any(map(_TITLE.search, below))
-        return filled[:size] if (is_set_off or is_marked) and {*above}.isdisjoint(below) else []
+        # Column names span every basket, and are the one row that has nothing in common with any.
+        is_alone = all(
+            len(row) <= len(above) and max(map(below.__getitem__, row)) > 1 for row in rows
+        )
+        return (
+            filled[:size] if is_set_off or is_marked or (is_long and is_alone and above[1:]) else []
+        )
+
+    def _above_baskets(self, options: Options) -> int | None:
+        """The last row of any header, or of a title if `header` says that there is one."""
+        names = [name.lower() for name in self.first if name]
+        says_items = any(map(_ITEMS.fullmatch, names)) and all(map(USUAL_NAME.fullmatch, names))
+        is_named = says_items or (self._is_regular(self.top) and len(names) > 1)
+        if self._is_numbered() or (is_named and self.body and self._has_usual_names()):
+            return self.top
+        if options.header:
+            return self.title[-1] if self.title else self.top
+        return None
 
     def _is_regular(self, top: int) -> bool:
         """Whether nearly all rows from `top` on have the same number of fields."""
@@ -177,7 +196,7 @@ class Head:
             row for row in self.body if all(map(_is_flag, row)) and not all(map(_is_letter, row))
         )
         widths = Counter(len(row) for row in is_flags if len(row) > 1)
-        if not widths or all(_is_flag(cell) or _is_figure(cell) for cell in self.first):
+        if not widths or all(_is_flag(cell) or is_figure(cell) for cell in self.first):
             return 0
         width, n_rows = widths.most_common(1)[0]
         return width if 2 * n_rows > len(self.body) else 0
@@ -188,37 +207,29 @@ class Head:
 
     def _could_be_names(self) -> bool:
         pairs = zip(self.first, self.columns, strict=True)
-        return not any(_is_figure(name) or name in column for name, column in pairs)
+        return not any(is_figure(name) or name in column for name, column in pairs)
 
     def _has_usual_names(self) -> bool:
         return self._could_be_names() and any(
-            _USUAL_NAME.fullmatch(name.lower()) for name in self.first
+            USUAL_NAME.fullmatch(name.lower()) for name in self.first
         )
 
     def _heads_figures(self) -> bool:
         """Whether a word stands over a column of numbers or dates."""
         return self._could_be_names() and any(
-            name and column and not re.search(r"\d", name) and all(map(_is_figure, column))
+            name and column and not re.search(r"\d", name) and all(map(is_figure, column))
             for name, column in zip(self.first, self.columns, strict=True)
         )
-
-    def _mixes_kinds(self) -> bool:
-        """Whether one column holds only numbers or dates, and another none."""
-        kinds = [
-            set(map(_is_figure, {name, *column} - {""}))
-            for name, column in zip(self.first, self.columns, strict=True)
-        ]
-        return {True} in kinds and {False} in kinds
 
     def _is_numbered(self) -> bool:
         """Whether the first row is like "item 1, item 2, item 3", and the others are not."""
         names = [name for name in self.first if name]
-        matches = [match for name in names[1:] if (match := _NUMBERED.fullmatch(name))]
+        matches = [match for name in names[1:] if (match := NUMBERED.fullmatch(name))]
         if not matches or len(matches) < len(names) - 1:
             return False
         stem, start = matches[0][1], int(matches[0][2][:9])
         has_ids = bool(stem) or not self.first[0].isdigit()
-        is_like = (_NUMBERED.fullmatch(cell) for row in self.body for cell in row[has_ids:])
+        is_like = (NUMBERED.fullmatch(cell) for row in self.body for cell in row[has_ids:])
         return (
             start <= 2
             and all(
@@ -239,7 +250,7 @@ def _is_letter(cell: str) -> bool:
     return len(cell) == 1 and cell.isalpha()
 
 
-def _is_figure(cell: str) -> bool:
+def is_figure(cell: str) -> bool:
     return bool(_FIGURE.fullmatch(cell))
 
 

@@ -1,13 +1,17 @@
-"""JSON Lines: an object or an array on each line."""
+"""JSON: an object or an array on each line, or one array of them."""
 
 import json
 import re
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
 
 from basketry.errors import BasketryError
-from basketry.reading.files import File, undecodable
+from basketry.reading.encodings import undecodable
+from basketry.reading.files import File
+from basketry.reading.formats.frames import collection_table
 from basketry.reading.tables import Table
 
 _OBJECT = re.compile(rb'\s*\{\s*"[^\r\n]*?"\s*:')
@@ -15,26 +19,23 @@ _ARRAY = re.compile(rb'\s*\[\s*(?:["\[{\]]|-?\d+\s*(?:,|\]\s*(?:\n|\Z)))')
 
 
 def holds_objects(file: File) -> bool:
-    return bool(_OBJECT.match(file.data))
+    return bool(_OBJECT.match(file.start))
 
 
 def holds_arrays(file: File) -> bool:
-    return bool(_ARRAY.match(file.data))
+    return bool(_ARRAY.match(file.start))
 
 
 def json_lines(file: File) -> Table:
     """Objects as the rows of a table."""
-    text = file.data[:].replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    text = file.data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     try:
         return Table.of(file.name, pl.scan_ndjson(text, infer_schema_length=None))
     except BasketryError:
-        for number, line in enumerate(text.split(b"\n"), start=1):
-            if line.strip() and not _is_object(line):
-                raise BasketryError(
-                    f"Each line must be one JSON object, with null in place of NaN, but line "
-                    f"{number:,} of {file.name} is not."
-                ) from None
-        raise
+        # Polars wants one type for every column, even for those that nobody asks for.
+        lines = enumerate(text.split(b"\n"), start=1)
+        rows = [_object(line, number, file) for number, line in lines if line.strip()]
+        return replace(collection_table(rows), name=file.name)
 
 
 def json_rows(file: File) -> list[Any]:
@@ -49,9 +50,10 @@ def json_rows(file: File) -> list[Any]:
     return rows[0] if is_nested else rows
 
 
-def _is_object(line: bytes) -> bool:
-    try:
-        # NaN and Infinity are no JSON, and `int` refuses them.
-        return isinstance(json.loads(line, parse_constant=int), dict)
-    except (ValueError, RecursionError):
-        return False
+def _object(line: bytes, number: int, file: File) -> dict[str, Any]:
+    with suppress(ValueError, RecursionError):
+        if isinstance(row := json.loads(line), dict):
+            return row
+    raise BasketryError(
+        f"Each line must be one JSON object, but line {number:,} of {file.name} is not."
+    )

@@ -3,42 +3,48 @@
 Polars ends a row by counting quotes wherever they stand, and overlooks a last field that is empty.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from basketry.engine.arrays import Ints, frozen
+from basketry.engine.arrays import Ints
 from basketry.engine.native.bits import lowest_bit, popcount
 from basketry.engine.native.jit import kernel, routine
-from basketry.reading.files import Bytes
 from basketry.reading.formats.splitting import Text, places_of
 
-SOUND, BAD_QUOTE, TOO_WIDE = range(3)
+SOUND, BAD_QUOTE, UNCLOSED, TOO_WIDE = range(4)
 
 _NEWLINE, _RETURN, _SPACE, _QUOTE, _ZERO, _NINE = b'\n\r "09'
 
 
-def survey(
-    data: Bytes, start: int, separator: str, row_end: str, width: int
-) -> tuple[int, int, bytes | None]:
-    """A verdict and its position, and the text with lone quotes escaped if it has any.
+class Survey(NamedTuple):
+    """The rows before the position `end` are sound, and `rows` holds them with lone quotes escaped.
+    Any other verdict than SOUND is on the next row, and its cause stands at `position`."""
 
-    A row may have `width` fields, or any number if that is 0.
-    """
-    text = frozen(np.frombuffer(data, np.uint8))
-    form = (start, ord(separator), ord(row_end), width)
-    verdict, position, n_missing = _walk(text, *form, np.empty(0, np.int64))
-    if verdict != SOUND or not n_missing:
-        return verdict, position, None
-    _walk(text, *form, missing := np.empty(n_missing, np.int64))
-    return verdict, position, np.insert(text, missing, _QUOTE).tobytes()
+    verdict: int
+    position: int
+    end: int
+    rows: memoryview
+
+
+def survey(data: bytes, separator: str, row_end: bytes, width: int) -> Survey:
+    """A row may have `width` fields, or any number if that is 0."""
+    text, form = np.frombuffer(data, np.uint8), (ord(separator), ord(row_end), width)
+    verdict, position, end, n_missing = _walk(text, *form, np.empty(0, np.int64))
+    rows = text[:end]
+    if n_missing:
+        _walk(text, *form, missing := np.empty(n_missing, np.int64))
+        rows = np.insert(rows, missing if verdict == SOUND else missing[missing < end], _QUOTE)
+    return Survey(verdict, position, end, rows.data)
 
 
 @kernel
 def _walk(
-    text: Text, start: int, separator: int, row_end: int, width: int, missing: Ints
-) -> tuple[int, int, int]:
+    text: Text, separator: int, row_end: int, width: int, missing: Ints
+) -> tuple[int, int, int, int]:
     """Also count the places that lack a quote, and put those that fit in `missing`."""
     size, n_missing = len(text), 0
-    at, row, n_separators = start, start, 0
+    at, row, n_separators = 0, 0, 0
     while at <= size:
         if at + 64 <= size:
             stops = places_of(text, at, row_end) | places_of(text, at, _QUOTE)
@@ -52,7 +58,7 @@ def _walk(
             if 0 < width <= n_separators:
                 for inner in range(row, at):
                     if text[inner] != separator and text[inner] > _SPACE:
-                        return TOO_WIDE, row, 0
+                        return TOO_WIDE, row, row, n_missing
             row, n_separators = at + 1, 0
         if byte != _QUOTE:
             n_separators += byte == separator
@@ -69,17 +75,17 @@ def _walk(
                 n_breaks += text[end] == row_end
                 end += 1
             if end == size:
-                return BAD_QUOTE, at, 0
+                return UNCLOSED, at, row, n_missing
             before, after = text[end - 1], text[end + 1] if end + 1 < size else row_end
             # Whole rows between a quote and an inch or ditto mark are no field.
             holds_rows = n_breaks > 0 and width > 1 and n_inside == n_breaks * (width - 1)
             if holds_rows and (before == separator or _ZERO <= before <= _NINE):
-                return BAD_QUOTE, at, 0
+                return BAD_QUOTE, at, row, n_missing
             if after in (separator, np.int64(_NEWLINE), np.int64(_RETURN)):
                 at = end + 1
                 continue
             if n_inside or n_breaks:
-                return BAD_QUOTE, at, 0
+                return BAD_QUOTE, at, row, n_missing
         # The quotes of this field are text. Double them, and enclose the field.
         first, n_quotes = at, 0
         while first > row and text[first - 1] != separator:
@@ -96,8 +102,8 @@ def _walk(
                 break
         # Such a field may have been meant as quoted, and may go on past the separator.
         if text[first] == _QUOTE and (n_quotes % 2 or _ends_in_quote(text, at)):
-            return BAD_QUOTE, first, 0
-    return SOUND, 0, n_missing
+            return BAD_QUOTE, first, row, n_missing
+    return SOUND, size, size, n_missing
 
 
 @routine

@@ -4,107 +4,146 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from basketry.errors import BasketryError, optional
+from basketry.options.checks import Column
 from basketry.options.table import Options
 from basketry.reading.files import File
 from basketry.reading.formats.first_rows import SAMPLE_ROWS, Head
 from basketry.reading.phrases import first_line, listed, quoted
-from basketry.reading.tables import Table, distinct_names, folded, is_position
+from basketry.reading.tables import Table, distinct_names, folded, frame_batches, is_position
+
+if TYPE_CHECKING:
+    from fastexcel import ExcelReader
 
 _SILENCE = logging.NullHandler()
+_FRACTION = r"^-?[0-9]+\.[0-9]+$"
+
+
+def sheets_of(file: File, options: Options) -> tuple[list["Sheet"], list[str]]:
+    """Those that were asked for, or else the first that has the named columns, and a note."""
+    fastexcel = optional("fastexcel", extra="excel")
+    # It logs each empty column, which Python would print for want of a handler.
+    logging.getLogger("fastexcel").addHandler(_SILENCE)
+    with _reading(file.name):
+        book = fastexcel.read_excel(file.data)
+        titles = book.sheet_names
+        if options.sheet:
+            chosen = dict.fromkeys(_named(sheet, titles, file.name) for sheet in options.sheet)
+            place = "the sheet {!r} of {}" if len(chosen) > 1 else "{1}"
+            return [Sheet(book, own, place.format(own, file.name), options) for own in chosen], []
+        if len(titles) > 1:
+            titles = [own for own in titles if book.load_sheet(own, n_rows=0).visible == "visible"]
+    sheets = [
+        own for title in titles if (own := Sheet(book, title, file.name, options)).head.filled
+    ]
+    if not sheets:
+        raise BasketryError(f"There is nothing in {file.name}.")
+    names = {
+        folded(str(name)) for name in (*options.basket, *options.item) if not is_position(name)
+    }
+    fitting = [own for own in sheets if any(names <= {*map(folded, row)} for row in own.head.rows)]
+    first, *others = fitting or sheets
+    note = (
+        f"Read the sheet {quoted(first.title)} of {file.name}, and not "
+        f"{listed([own.title for own in others])}. Give `sheet` for each one to read."
+    )
+    return [first], [note] if others else []
 
 
 @dataclass(frozen=True)
-class Workbook:
-    file: File
+class Sheet:
+    book: "ExcelReader"
+    title: str
+    name: str
     options: Options
 
-    @property
+    @cached_property
     def head(self) -> Head:
-        return self._chosen[1]
+        cells = self._load(skip_rows=0, n_rows=SAMPLE_ROWS, dtypes="string")
+        return Head([[(cell or "").strip() for cell in row] for row in cells.rows()])
 
     def layout(self) -> str | None:
         return self.head.layout()
 
     def table(self, layout: str | None) -> Table:
-        sheet, head, notes = self._chosen
-        header = head.header_row(self.options, layout)
+        header = self.head.header_row(self.options, layout)
         skipped = 0 if header is None else header + 1
-        cells = self._load(sheet, skip_rows=skipped, schema_sample_rows=None)
-        columns = distinct_names([""] * cells.width if header is None else head.rows[header])
-        frame = pl.DataFrame(dict(zip(columns, map(_as_typed, cells), strict=False))).lazy()
-        if skipped == len(head.rows) and cells.is_empty():
-            frame = pl.LazyFrame(schema=dict.fromkeys(columns, pl.String))
-        scan = Table.of(self.file.name, frame).scan
-        notes = [*notes, *head.notes(self.file.name, self.options, layout)]
-        return Table(self.file.name, columns, scan, skipped + 1, header is not None, None, notes)
 
-    @cached_property
-    def _reader(self) -> Any:
-        fastexcel = optional("fastexcel", extra="excel")
-        # It logs each empty column, which Python would print for want of a handler.
-        logging.getLogger("fastexcel").addHandler(_SILENCE)
-        with self._reading():
-            return fastexcel.read_excel(self.file.data[:])
+        @cache
+        def cells(dtypes: str | None) -> pl.DataFrame:
+            return self._load(skip_rows=skipped, schema_sample_rows=None, dtypes=dtypes)
 
-    @cached_property
-    def _chosen(self) -> tuple[str, Head, Sequence[str]]:
-        """The sheet that was asked for, or else the first that has the named columns, or cells."""
-        sheets = self._reader.sheet_names
-        if self.options.sheet:
-            sheet = self._named(self.options.sheet[0])
-            return sheet, self._head(sheet), []
-        with self._reading():
-            shown = (
-                name
-                for name in sheets
-                if self._reader.load_sheet(name, n_rows=0).visible == "visible"
-            )
-            candidates = sheets if len(sheets) == 1 else list(shown)
-        heads = {sheet: head for sheet in candidates if (head := self._head(sheet)).filled}
-        if not heads:
-            raise BasketryError(f"There is nothing in {self.file.name}.")
-        names = {folded(str(name)) for name in self.options.named if not is_position(name)}
-        fitting = [
-            sheet
-            for sheet, head in heads.items()
-            if any(names <= set(map(folded, row)) for row in head.rows)
-        ]
-        sheet, *others = fitting or heads
-        read = f"Read the sheet {quoted(sheet)} of {self.file.name}"
-        notes = [f"{read}, and not {listed(others)}. `sheet` chooses."]
-        return sheet, heads[sheet], notes if others else []
+        @cache
+        def column(name: str) -> pl.Series:
+            at = columns.index(name)
+            if at >= cells(None).width:
+                return pl.Series(name, [None] * len(cells(None)), pl.String)
+            own = _as_typed(cells(None)[:, at])
+            # Among numbers and dates, the library takes texts such as NA for empty cells.
+            is_lossy = own.dtype != pl.String and own.null_count()
+            if is_lossy and cells("string")[:, at].null_count() < own.null_count():
+                own = cells("string")[:, at]
+            if own.dtype == pl.String and name not in names and own.str.contains(_FRACTION).any():
+                # Any number makes a truth value, and no text does.
+                own = own.zip_with(cells("boolean")[:, at].is_null(), without_mark(own))
+            return own.alias(name)
 
-    def _named(self, wanted: str | int) -> str:
-        sheets = Table(self.file.name, self._reader.sheet_names, lambda _: pl.LazyFrame())
-        if (found := sheets.find(wanted)) is None:
-            raise BasketryError(
-                f"`sheet` names {quoted(wanted)}, but the sheets of {self.file.name} are "
-                f"{listed(sheets.columns)}."
-            )
-        return found
+        def batches(wanted: Sequence[str], size: int) -> Iterator[pl.DataFrame]:
+            return frame_batches(self.name, pl.DataFrame(list(map(column, wanted))), wanted, size)
 
-    def _head(self, sheet: str) -> Head:
-        cells = self._load(sheet, skip_rows=0, n_rows=SAMPLE_ROWS, dtypes="string")
-        return Head([[(cell or "").strip() for cell in row] for row in cells.rows()])
+        options = self.options
+        columns = distinct_names(
+            self.head.rows[header] if header is not None else [""] * cells(None).width
+        )
+        table = Table(
+            self.name,
+            columns,
+            batches,
+            first_line=skipped + 1,
+            has_header=header is not None,
+            notes=self.head.notes(self.name, options, layout),
+            index=columns[0] if self.head.has_index(header) else None,
+        )
+        named = (*options.basket, *options.item, *options.category, options.label, options.customer)
+        names = {table.find(own) for own in (*named, options.split) if own is not None}
+        if layout in ("baskets", "table"):
+            names.update(columns)
+        return table
 
-    def _load(self, sheet: str, **options: Any) -> pl.DataFrame:
-        with self._reading():
-            return self._reader.load_sheet(sheet, header_row=None, **options).to_polars()
+    def _load(self, **options: Any) -> pl.DataFrame:
+        with _reading(self.name):
+            return self.book.load_sheet(self.title, header_row=None, **options).to_polars()
 
-    @contextmanager
-    def _reading(self) -> Iterator[None]:
-        try:
-            yield
-        except optional("fastexcel", extra="excel").FastExcelError as error:
-            raise BasketryError(
-                f"Cannot read {self.file.name} as an Excel workbook: {first_line(error)}."
-            ) from None
+
+def without_mark(numbers: pl.Series) -> pl.Series:
+    """1.234 as 1234e-3, which means the same whichever decimal mark the texts beside it have."""
+    text = pl.first().cast(pl.String)
+    decimals = text.str.extract(r"\.([0-9]+)$").str.len_bytes()
+    bare = pl.format("{}e-{}", text.str.replace(".", "", literal=True), decimals)
+    return numbers.to_frame().select(bare.fill_null(text).alias(numbers.name)).to_series()
+
+
+def _named(wanted: Column, titles: Sequence[str], name: str) -> str:
+    if (found := Table(name, titles, lambda *_: iter(())).find(wanted)) is None:
+        raise BasketryError(
+            f"`sheet` names {quoted(wanted)}, but the sheets of {name} are {listed(titles)}."
+        )
+    return found
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except optional("fastexcel", extra="excel").FastExcelError as error:
+        raise BasketryError(
+            f"Cannot read {name} as an Excel workbook: {first_line(error)}."
+        ) from None
 
 
 def _as_typed(column: pl.Series) -> pl.Series:

@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence, Sized
+from dataclasses import replace
 from itertools import chain, count
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -11,12 +11,16 @@ import polars as pl
 
 from basketry.engine.arrays import Ints, offsets_of
 from basketry.errors import BasketryError
+from basketry.model.table import flattened
 from basketry.reading.assembly import Draft
+from basketry.reading.formats.frames import series_of
 from basketry.reading.names import Coded
 from basketry.reading.netting import Lines
 from basketry.reading.numbers import parse_column
-from basketry.reading.phrases import quoted
+from basketry.reading.phrases import listed, quoted
 from basketry.reading.units import in_own_unit
+
+_MEMBER = r"""'[^']*'\B|"[^"]*"\B|[^,;|\s][^,;|]*"""
 
 
 def read_lists(baskets: Sequence[Any], ids: pl.DataFrame | None = None) -> Draft:
@@ -50,38 +54,34 @@ def read_lists(baskets: Sequence[Any], ids: pl.DataFrame | None = None) -> Draft
     return Draft([names], [Lines(offsets, codes, values)], decimals, ids, notes + rounding)
 
 
-def read_list_column(baskets: pl.Series, ids: pl.DataFrame | None = None) -> Draft:
+def read_list_column(baskets: pl.Series) -> Draft:
     if isinstance(baskets.dtype, pl.Array):
         baskets = baskets.arr.to_list()
     sizes = baskets.list.len().fill_null(0)
-    items = Coded.of(baskets.filter(sizes > 0).explode())
-    return Draft([items.distinct], [Lines(offsets_of(sizes.to_numpy()), items.codes)], ids=ids)
+    items = Coded.of(flattened(baskets))
+    return Draft([items.distinct], [Lines(offsets_of(sizes.to_numpy()), items.codes)])
 
 
-def series_of(cells: Sequence[Any]) -> tuple[pl.Series, list[str]]:
-    """Python values in one type, which is text where they have several. NaN is null."""
-    kinds = set(map(type, cells))
-    if kinds <= {str}:
-        return pl.Series(cells, dtype=pl.String), []
-    if kinds != {int}:
-        cells = [_plain(cell) for cell in cells]
-        kinds = set(map(type, cells)) - {type(None)}
-    if len(kinds) == 1 or kinds == {int, float}:
-        series = pl.Series(cells, strict=False)
-        is_single = not (series.dtype.is_nested() or series.dtype in (pl.Object, pl.Binary))
-        if is_single and series.null_count() == cells.count(None):
-            return series, []
-    texts = pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)
-    types = ", ".join(sorted(kind.__name__ for kind in kinds))
-    return texts, [f"Items of the types {types} were read as text."] if kinds - {str} else []
+def members_of(cells: pl.Series, separator: str) -> pl.Series:
+    """Cells such as `a, b` and `['a', 'b']` as lists, or `1 2` if the separator is a space."""
+    bare = cells.str.replace(r"(?s)^\s*[\[{](.*)[\]}]\s*$", "$1")
+    members = bare.str.extract_all(r"[^,;|\s]+" if separator == " " else _MEMBER)
+    return members.list.eval(pl.element().str.replace(r"""(?s)^'(.*)'$|^"(.*)"$""", "$1$2"))
 
 
-def _plain(cell: Any) -> Any:
-    cell = cell.item() if isinstance(cell, np.generic) else cell
-    is_missing = type(cell).__name__ in ("NAType", "NaTType") or (
-        isinstance(cell, Real) and cell != cell
-    )
-    return None if is_missing else cell
+def as_written(column: pl.Series) -> pl.Series:
+    """Cells as text. Whole numbers that gaps have turned into floats lose their ".0"."""
+    if column.dtype.is_float():
+        return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    return column.cast(pl.String)
+
+
+def without_padding(draft: Draft, markers: Sequence[str]) -> Draft:
+    if not markers:
+        return draft
+    names = [own.cast(pl.String).str.strip_chars().replace(markers, None) for own in draft.names]
+    note = f"Took {listed(markers)} after the last item of a row for an empty cell."
+    return replace(draft, names=names, notes=[*draft.notes, note])
 
 
 def _values(baskets: Sequence[Mapping[Any, Any]], offsets: Ints) -> tuple[Ints, int, list[str]]:

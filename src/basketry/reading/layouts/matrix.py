@@ -12,8 +12,9 @@ from basketry.engine.arrays import Ids, Ints, offsets_of
 from basketry.errors import BasketryError
 from basketry.reading.assembly import Draft
 from basketry.reading.formats.first_rows import NO, YES
+from basketry.reading.formats.workbooks import without_mark
 from basketry.reading.names import Coded, clean
-from basketry.reading.netting import Lines, order_of
+from basketry.reading.netting import Lines, places_of
 from basketry.reading.numbers import parse_column
 from basketry.reading.phrases import quoted
 from basketry.reading.units import in_own_unit
@@ -76,10 +77,15 @@ class Cells:
 
     def transposed(self, n_columns: int) -> "Cells":
         offsets = offsets_of(np.bincount(self.columns, minlength=n_columns))
-        order = order_of(self.columns, offsets[:-1].copy())
-        rows = np.arange(len(self.offsets) - 1, dtype=np.int32).repeat(np.diff(self.offsets))
-        contents = self.contents if self.are_flags else self.contents.take(order)
-        return Cells(offsets, rows.take(order), contents)
+        places = places_of(self.columns, offsets[:-1].copy())
+        rows, contents = np.empty_like(self.columns), self.contents
+        rows[places] = np.arange(len(self.offsets) - 1, dtype=np.int32).repeat(
+            np.diff(self.offsets)
+        )
+        if not self.are_flags:
+            contents = np.empty_like(contents)
+            contents[places] = self.contents
+        return Cells(offsets, rows, contents)
 
 
 def read_matrix(cells: Cells, names: pl.Series, ids: pl.DataFrame | None = None) -> Draft:
@@ -97,9 +103,7 @@ def read_matrix(cells: Cells, names: pl.Series, ids: pl.DataFrame | None = None)
     return Draft([names], [Lines(cells.offsets, cells.columns, units, signs)], decimals, ids, notes)
 
 
-def cells_of(
-    frame: pl.DataFrame, mark_of: Callable[[Sequence[pl.Series]], str], place: Callable[[int], str]
-) -> Cells:
+def cells_of(frame: pl.DataFrame, mark: Callable[[], str], place: Callable[[int], str]) -> Cells:
     """The cells of a frame of numbers, or of text that spells flags and numbers."""
     if len(set(frame.dtypes)) == 1 and frame.dtypes[0] in (pl.Boolean, pl.Float32):
         return Cells.of_dense(frame.fill_null(strategy="zero").to_numpy())
@@ -108,15 +112,14 @@ def cells_of(
             pl.selectors.decimal().cast(pl.Float64)
         )
         return Cells.of_dense(numbers.fill_null(strategy="zero").to_numpy())
-    texts = Coded.join([Coded.of(column.cast(pl.String)) for column in frame])
+    spelled = (without_mark(own) if own.dtype.is_float() else own.cast(pl.String) for own in frame)
+    texts = Coded.of(pl.concat([own.alias("cell") for own in spelled]))
     words = clean(texts.distinct).str.to_lowercase().fill_null("")
     is_yes, is_no = words.is_in(list(YES)), words.is_in(list(NO))
     figures = pl.select(
         pl.when(is_yes).then(pl.lit("1")).when(is_no).then(pl.lit("0")).otherwise(texts.distinct)
     ).to_series()
-    parsed = parse_column(
-        Coded(figures, np.arange(len(figures), dtype=np.int32)), mark_of([figures])
-    )
+    parsed = parse_column(Coded(figures, np.arange(len(figures), dtype=np.int32)), mark)
     if len(parsed.wrong):
         at = int(np.isin(texts.codes, parsed.wrong).argmax())
         column, row = divmod(at, frame.height)

@@ -1,1 +1,0 @@
-from basketry.reading.formats.delimited import *  # noqa: F403

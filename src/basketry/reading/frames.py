@@ -1,1 +1,0 @@
-from basketry.reading.layouts.in_memory import *  # noqa: F403

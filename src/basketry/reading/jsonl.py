@@ -1,1 +1,0 @@
-from basketry.reading.formats.json_lines import *  # noqa: F403

@@ -1,0 +1,209 @@
+"""One look at the first baskets, where their layout or separator was our own guess."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import chain, pairwise
+
+from basketry.errors import BasketryError
+from basketry.options.table import Options
+from basketry.reading.formats.first_rows import NUMBERED, USUAL_NAME, Head, is_figure
+from basketry.reading.phrases import quoted
+from basketry.reading.proposals import proposal
+from basketry.reading.tables import Table
+
+Rows = Sequence[Sequence[str]]
+
+# So many rows rule out that a column counts up or counts items by chance, or that it is sorted.
+_SOME_ROWS, _MANY_ROWS = 5, 20
+_FIRST_COLUMNS = 12
+_PADDING = {"NA", "NaN", "nan", "None", "NULL", "null", "<NA>", "\\N"}
+_DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}\b|\d\d?:\d\d\b")
+_PUNCTUATION = re.compile(r"\s*[,;|]\s*")
+_BRACKETED = re.compile(r"[\[{]{1,2}[^\]}]*[\]}]{1,2}")
+SEQUENCES = (
+    "they are SPMF's sequences, in which -1 ends an itemset and -2 a sequence. basketry mines "
+    "baskets, which have no order: write each on a line of its own, with no -1 or -2."
+)
+_LEAVE_OUT = "To leave it out, give `layout` baskets and name it as `basket`."
+
+
+def is_checked(options: Options, is_typed_by_hand: bool) -> bool:
+    """Whether anything was left for us to guess."""
+    return not options.item and not (options.layout and (options.separator or not is_typed_by_hand))
+
+
+def fault_of(rows: Rows, names: Sequence[str], options: Options) -> str | None:
+    """What shows that these rows, under any header's `names`, are not baskets, and what to do."""
+    is_regular = len(set(map(len, rows))) == 1
+    rows = [filled for row in rows if (filled := [cell for cell in row if cell])]
+    if not rows:
+        return None
+    if are_sequences(rows):
+        return SEQUENCES
+    if _most(any(cell.startswith(("#SUP:", "#UTIL:")) for cell in row) for row in rows):
+        return "they are itemsets or rules in SPMF's form. Give the baskets that they came from."
+    if _most(_BRACKETED.fullmatch(",".join(row)) for row in rows):
+        return 'they stand in brackets. Write each as tea,milk or as JSON, ["tea", "milk"].'
+    for at in (*range(min(_FIRST_COLUMNS, *map(len, rows))), -1):
+        column, place = [row[at] for row in rows], "last" if at < 0 else _ordinal(at + 1)
+        if separator_within(column, is_alone=False):
+            return (
+                f"their {place} cell is itself a list, such as {quoted(max(column, key=len))}. "
+                "Give `layout` baskets with that column as `item`, or the right `separator`."
+            )
+        if kind := _other_than_items(rows, at):
+            return f"their {place} cell holds {kind}, such as {quoted(column[-1])}. {_LEAVE_OUT}"
+    stems = [match and match[1] for match in map(NUMBERED.fullmatch, names)]
+    if len(stems) > 2 and stems[0] is None and stems[1] is not None and len(set(stems[1:])) == 1:
+        return f"the column {quoted(names[0])} is not named as the others are. {_LEAVE_OUT}"
+    repeats = (len({*row} - _PADDING) < sum(cell not in _PADDING for cell in row) for row in rows)
+    if options.layout is None and is_regular and len(rows) >= _SOME_ROWS and _most(repeats):
+        return "most of them hold a value twice, as records do. For records, give `layout` table."
+    return None
+
+
+def are_sequences(rows: Rows) -> bool:
+    return _most(row[-1] in ("-1", "-2") or row[-3:-1] == ["-1", "-2"] for row in rows)
+
+
+def check_title(head: Head, name: str, options: Options) -> None:
+    if options.header is None and head.title and head.header_row(options, "baskets") is None:
+        text = " ".join(filter(None, head.rows[head.title[0]]))
+        raise BasketryError(
+            f"The first line of {name}, {quoted(text)}, could be a title or a basket. Turn "
+            "`header` on to leave it out, or off to keep it."
+        )
+
+
+def misread(table: Table, fault: str, options: Options) -> BasketryError:
+    insisting = "`layout` baskets and " + ("`separator`" if table.separator else "each as `item`")
+    tried = _tried(table, options)
+    return BasketryError(
+        f"The rows of {table.name} do not read as baskets: {fault}{tried} If all cells are items "
+        f"after all, give {insisting}."
+    )
+
+
+def needs_options(table: Table, options: Options) -> BasketryError:
+    """The error for a table whose layout is not plain."""
+    names = {name.lower() for name in table.columns}
+    if "support" in names and names & {"items", "itemsets", "antecedent", "antecedents"}:
+        return BasketryError(
+            f"There are itemsets or rules in {table.name}, and no baskets. Give the baskets that "
+            "they came from. In Python, load() reads a saved result."
+        )
+    return BasketryError(
+        f"It is not plain what a basket is in {table.name}. {table.column_list()} For order lines, "
+        "give `basket` and `item`. Otherwise give `layout`: 'baskets' if each row lists items, "
+        "'matrix' if each column is an item, or 'table' if each row is a record."
+        + _tried(table, options)
+    )
+
+
+def uses_columns(options: Options) -> bool:
+    return bool(options.named or options.where or options.split)
+
+
+def refuse_columns(options: Options, source: str) -> None:
+    for option in "basket", "item", "where", "customer", "split":
+        if getattr(options, option):
+            raise BasketryError(f"`{option}` is for columns, and there are none in {source}.")
+
+
+def separator_within(cells: Iterable[str], *, is_alone: bool) -> str | None:
+    """A comma or a space, if the cells are plainly lists with punctuation or spaces in between.
+
+    Names such as "Tea, green" never change places as members do. Where each cell `is_alone` in its
+    row, less is needed, since baskets of one item are of no use.
+    """
+    cells = set(cells) - {""}
+    lists = [
+        _PUNCTUATION.split(cell.strip("[]{}")) for cell in cells if not is_figure(cell) or is_alone
+    ]
+    if long := [members for members in lists if len(members) > 1]:
+        first, later = {own[0] for own in lists}, {member for own in long for member in own[1:]}
+        members = list(chain.from_iterable(long))
+        n_moving = sum(member in first and member in later for member in members)
+        is_varied = len(set(map(len, lists))) > 2 or len(set(members)) < len(members)
+        return (
+            "," if 3 * n_moving >= len(members) or (is_alone and (is_varied or n_moving)) else None
+        )
+    codes = [cell.split() for cell in cells if not _DATE.match(cell)]
+    is_coded = all(re.search(r"\d", member) for own in codes for member in own)
+    return " " if is_coded and 3 * sum(len(own) > 1 for own in codes) > len(cells) else None
+
+
+def padding_of(rows: Rows) -> list[str]:
+    """What R and pandas write in the empty cells after a short basket, if these rows show it."""
+    markers = {row[-1] for row in rows if len(row) > 2 and row[-1] == row[-2]} & _PADDING
+    pairs = (pair for row in rows for pair in pairwise(row))
+    is_trailing = all(then == cell for cell, then in pairs if cell in markers)
+    return sorted(markers) if is_trailing and len(set(map(len, rows))) == 1 else []
+
+
+def counts_rows(cells: Sequence[str], name: str = "") -> bool:
+    """Whether the cells count up by one, for longer than chance would have it."""
+    enough = 3 if USUAL_NAME.fullmatch(name.lower()) else _SOME_ROWS
+    return len(cells) >= enough and set(_steps(cells)) == {1}
+
+
+def _other_than_items(rows: Rows, at: int) -> str | None:
+    """What a column holds, if it is unlike the other cells."""
+    column = [row[at] for row in rows]
+    if len(rows) < 2 or not _most(len(row) > 1 for row in rows):
+        return None
+    n_after = [str(len(row) - 1 - at) for row in rows]
+    if at >= 0 and column == n_after and len(set(column)) > 1 and len(rows) >= _SOME_ROWS:
+        return "the number of items"
+    if at == 0 and _are_ids(rows):
+        return "row numbers or ids"
+    kind, *more = set(map(_kind, column))
+    if more or kind == "words":
+        return None
+    others = Counter(_kind(cell) for cell in set(chain.from_iterable(rows)) - set(column))
+    columns = (set(map(_kind, cells)) for cells in zip(*rows, strict=False))
+    is_apart = len(set(map(len, rows))) == 1 and any(kind not in own for own in columns)
+    return kind if is_apart or 2 * others[kind] < others.total() else None
+
+
+def _are_ids(rows: Rows) -> bool:
+    """Whether the first cells name the rows, or the orders that the rows are lines of."""
+    column, last = [row[0] for row in rows], [row[-1] for row in rows]
+    others = Counter(cell for row in rows for cell in row[1:])
+    if min(_steps(last), default=-1) > 0:
+        return False
+    if counts_rows(column):
+        return True
+    is_long, steps = len(rows) >= _MANY_ROWS, _steps(column)
+    if steps and min(steps) >= 0 and len(set(map(len, rows))) == 1 and len(rows[0]) < _SOME_ROWS:
+        return is_long and len(set(column)) >= _SOME_ROWS
+    if len(set(column)) < len(column) or not others.keys().isdisjoint(column):
+        return False
+    stem, *more = {re.sub(r"\d+", "0", cell) for cell in column}
+    is_own_stem = not more and all(re.sub(r"\d+", "0", cell) != stem for cell in others)
+    return (is_own_stem and len(rows) > 2) or (is_long and 2 * len(others) < others.total())
+
+
+def _steps(cells: Sequence[str]) -> list[int]:
+    are_whole = all(cell.isdecimal() and len(cell) < 19 for cell in cells)
+    return [int(then) - int(cell) for cell, then in pairwise(cells)] if are_whole else []
+
+
+def _kind(cell: str) -> str:
+    if cell.isdecimal():
+        return "numbers"
+    return "dates or times" if _DATE.match(cell) else "figures" if is_figure(cell) else "words"
+
+
+def _tried(table: Table, options: Options) -> str:
+    return f" From its first rows, perhaps: {found}." if (found := proposal(table, options)) else ""
+
+
+def _most(tests: Iterable[object]) -> bool:
+    counts = Counter(map(bool, tests))
+    return counts[True] > counts[False]
+
+
+def _ordinal(number: int) -> str:
+    return ("first", "second", "third")[number - 1] if number < 4 else f"{number}th"

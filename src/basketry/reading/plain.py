@@ -1,1 +1,0 @@
-from basketry.reading.layouts.basket_text import *  # noqa: F403

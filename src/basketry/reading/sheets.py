@@ -1,1 +1,0 @@
-from basketry.reading.formats.workbooks import *  # noqa: F403

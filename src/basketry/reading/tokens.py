@@ -1,1 +1,0 @@
-from basketry.reading.formats.tokens import *  # noqa: F403

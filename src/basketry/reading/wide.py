@@ -1,1 +1,0 @@
-from basketry.reading.layouts.wide import *  # noqa: F403
