@@ -129,7 +129,7 @@ class Codebook:
             return Runs(Lines(part.offsets, part.codes, values, quantities), own_ids, marks)
 
         tasks = zip(parts, np.split(ids, starts[:-1]), strict=True)
-        return ahead(converted, tasks, self.options.threads if len(parts) > 2 else 1)
+        return ahead(converted, tasks)
 
     def rows(self, baskets: Sequence[Runs]) -> tuple[Rows, Totals, Ints]:
         """Rows from runs that are whole baskets, with all the baskets of their customers. The

@@ -70,7 +70,7 @@ class LineSource:
     def staged(self) -> Iterator[tuple[Census, list[Staged]]]:
         """Each batch's census and lines. This can be called once."""
         stage = partial(self._reader.stage, decimal_mark=cache(self._decimal_mark), **self._sql)
-        return ahead(stage, self._filled(chain([self._first], self._stream)), self._options.threads)
+        return ahead(stage, self._filled(chain([self._first], self._stream)))
 
     def noted(self, census: Census) -> Census:
         """The census of all batches, with the notes on the source."""
