@@ -20,6 +20,8 @@ _PYTHON_NAMES = {
     "recommend": "Rules.recommend",
     "compile": None,
 }
+# Other layers call these, and users need not.
+_INTERNAL = ("column", "has", "ranked", "require_complete", "sort_keys")
 _INTRODUCTION = """\
 # Reference
 
@@ -59,7 +61,9 @@ def _options_taken(verb: str, of_command: tuple[str, ...]) -> Iterator[str]:
         return
     if own or reads:
         listed = [*["those of [read](#read)"] * reads, *(f"`{name}`" for name in own)]
-        yield f"Options: {', '.join(listed)}."
+        # The method belongs to baskets that are already read.
+        whose = "Options of the command" if verb == "inspect" else "Options"
+        yield f"{whose}: {', '.join(listed)}."
     if of_command:
         yield f"The command also has {', '.join(f'`{flag(name)}`' for name in of_command)}."
     differing = [
@@ -77,7 +81,8 @@ def _nouns() -> Iterator[str]:
         rows = [
             f"| `{name}{_arguments(member)}` | {next(_prose(member))} |"
             for name, member in inspect.getmembers(noun, inspect.isfunction)
-            if not name.startswith("_") and "self" in inspect.signature(member).parameters
+            if not name.startswith(("_", *_INTERNAL))
+            and "self" in inspect.signature(member).parameters
         ]
         yield f"### {noun.__name__}"
         yield "\n".join(["| Method | Gives |", "|---|---|", *rows])

@@ -87,7 +87,12 @@ class Baskets:
         return pl.DataFrame({"basket": positions + 1}) if self.ids is None else self.ids[positions]
 
     def summary(self, *, seconds: float | None = None, threads: int | None = None) -> Any:
-        """What was read, what distorts it, and the thresholds that `seconds` (5) allow to try."""
+        """What was read, what could mislead, and how many results each threshold gives.
+
+        Args:
+            seconds: The time for trying thresholds (5).
+            threads: How many threads to use, usually one for each core.
+        """
         return late("summarise")(self, parse("inspect", {"seconds": seconds, "threads": threads}))
 
     def plot(self) -> Any:
