@@ -84,7 +84,8 @@ def partners_by_self_join(lines: pl.DataFrame, by: str) -> pl.DataFrame:
 
 
 def _time_partners(lines: pl.DataFrame, by: str) -> tuple[float, float]:
-    ours = best(partial(bk.partners, lines, basket="basket", item="item", by=by, top=TOP))
+    options = {"basket": "basket", "item": "item", "by": by, "top": TOP, "min_count": 1}
+    ours = best(partial(bk.partners, lines, **options))
     theirs = best(partial(partners_by_self_join, lines, by), warm=False)
     if not ours.result.select(theirs.result.columns).equals(theirs.result):
         raise BenchError(f"partners by {by} differs from the self-join")
