@@ -152,7 +152,9 @@ def _splits(settings: Settings) -> Iterator[tuple[str, "Baskets", "Baskets"]]:
         lines = pl.read_csv(data.plain(name), infer_schema=False)
         lines = lines.filter(pl.col("StockCode").str.contains(r"^\d"))
         is_late = pl.col("InvoiceDate") >= "2011-09-01"
-        earlier, later = (bk.read(lines.filter(own), **data.PURCHASES) for own in (~is_late, is_late))
+        earlier, later = (
+            bk.read(lines.filter(own), **data.PURCHASES) for own in (~is_late, is_late)
+        )
         yield name, earlier, later
     if settings.wants(name := "Complete Journey"):
         is_late = pl.col("week") > 40

@@ -36,7 +36,9 @@ def questions(settings: Settings) -> list[Target]:
             continue
         for copies in (1,) if verb == "closed" else (1, _COPIES):
             path = data.cached(f"journey-{copies}.parquet", partial(_write_copies, copies))
-            rules = [data.scratch(f"recommender-{copies}.parquet")] * (verb in ("evaluate", "recommend"))
+            rules = [data.scratch(f"recommender-{copies}.parquet")] * (
+                verb in ("evaluate", "recommend")
+            )
             if rules and not rules[0].exists():
                 child.basketry("recommender", path, *child.flags(**JOURNEY), "-o", *rules)
             scaled = {"min_count": options["min_count"] * copies} if "min_count" in options else {}
@@ -125,7 +127,9 @@ def _write_copies(copies: int, path: Path) -> None:
     pl.concat(
         lines.with_columns(
             pl.col("basket_id", "household_id") * copies + copy,
-            pl.when(pl.lit(rng.random(len(lines)) < 0.1 * bool(copy))).then(item.shuffle(copy)).otherwise(item),
+            pl.when(pl.lit(rng.random(len(lines)) < 0.1 * bool(copy)))
+            .then(item.shuffle(copy))
+            .otherwise(item),
         )
         for copy in range(copies)
     ).write_parquet(path)

@@ -49,7 +49,9 @@ def weights(baskets):
                 causes = [(other, item) for other in basket if (other, item) in weight]
                 total = bases[item] + sum(weight[pair] for pair in causes)
                 credit.update({pair: say * weight[pair] / total for pair in causes})
-        weight = {p: credit[p] / (exposure[p[0]] + 20 * sum(entries) / len(entries)) for p in weight}
+        weight = {
+            p: credit[p] / (exposure[p[0]] + 20 * sum(entries) / len(entries)) for p in weight
+        }
         bases = {item: n / singles.total() for item, n in singles.items()}
     return {pair: own for pair, own in weight.items() if own >= 0.003}
 

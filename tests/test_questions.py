@@ -46,7 +46,11 @@ def test_partners_match_a_plain_loop(by, monkeypatch):
     for seed in range(30):
         rng, items = random.Random(seed), "abcdefghijklmnop"[: 5 + seed % 12]
         rows = [["a"], ["b"], *(rng.sample(items, rng.randint(0, 5)) for _ in range(seed + 1))]
-        options = {"top": 1 + seed % 7, "min_count": 1 + seed % 3 // 2, "exclude": ["a"][: seed % 2]}
+        options = {
+            "top": 1 + seed % 7,
+            "min_count": 1 + seed % 3 // 2,
+            "exclude": ["a"][: seed % 2],
+        }
         table = bk.partners(rows, by=by, threads=1 + seed % 2, **options)
         assert table[:, :4].rows() == naive_analysis.partners(rows, by=by, **options)
         assert bk.partners(rows, by=by, containing="b", **options).equals(table.filter(item="b"))
@@ -225,12 +229,16 @@ def test_the_shop_differs_by_region_and_not_at_random(shop):
     assert (set(first["labels"]), round(first["ratio"])) == (set(REGIONAL_BUNDLE), 5)
     lines = shop.head(20_000)
     # Each customer has a habit, which makes a difference wherever they fall.
-    habit = lines.unique("InvoiceNo").with_columns(StockCode=pl.format("H{}", pl.col("CustomerID") % 40))
+    habit = lines.unique("InvoiceNo").with_columns(
+        StockCode=pl.format("H{}", pl.col("CustomerID") % 40)
+    )
     lines, found = pl.concat([lines, habit]), {}
     for customer in None, "CustomerID":
         found[customer] = 0
         for seed in range(8):
-            draw = np.random.default_rng(seed).integers(2 + seed, size=lines["CustomerID"].max() + 1)
+            draw = np.random.default_rng(seed).integers(
+                2 + seed, size=lines["CustomerID"].max() + 1
+            )
             split = lines.with_columns(half=draw[lines["CustomerID"].to_numpy()])
             options = {"split": "half", "customer": customer, "label": None, "min_count": 10}
             found[customer] += len(bk.compare(split, **SHOP | options)) > 0

@@ -102,7 +102,12 @@ def test_nothing_to_propose_gives_the_usual_columns():
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"top": 0}, "`top`"), ({"by": "expected_value"}, "with values"), ({"item": "x"}, "`item`"), ({"by": "weight"}, "recommender")],
+    [
+        ({"top": 0}, "`top`"),
+        ({"by": "expected_value"}, "with values"),
+        ({"item": "x"}, "`item`"),
+        ({"by": "weight"}, "recommender"),
+    ],
 )
 def test_bad_options_of_recommend_are_named(options, message):
     with pytest.raises(bk.BasketryError, match=message):
@@ -145,7 +150,11 @@ def test_the_recommender_and_its_offers_match_plain_loops(monkeypatch):
 def test_best_sellers_come_last_and_excluded_items_never():
     rows = [["tea", "scone"]] * 3 + [["bag"]] * 90 + [["milk"]] * 50 + [["jam"]]
     table = bk.recommender(rows).recommend(["tea"], top=3)
-    assert table.select("item", "antecedent").rows() == [("scone", ["tea"]), ("bag", []), ("milk", [])]
+    assert table.select("item", "antecedent").rows() == [
+        ("scone", ["tea"]),
+        ("bag", []),
+        ("milk", []),
+    ]
     for table in (
         bk.recommender(rows, exclude="bag").recommend([], top=2),
         bk.recommender(rows).recommend([], top=2, exclude="bag"),
