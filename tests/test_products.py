@@ -65,7 +65,9 @@ def test_a_key_of_another_name(read, saved):
 
 
 def test_the_table_has_its_own_form(read, saved):
-    products = saved("Catalogue\n\ncode;name;size\n10;чай;1\n11;молоко;2\n".encode("cp1251"), "p.csv")
+    products = saved(
+        "Catalogue\n\ncode;name;size\n10;чай;1\n11;молоко;2\n".encode("cp1251"), "p.csv"
+    )
     options = {"label": "name", "separator": ",", "encoding": "cp1251"}
     assert labels(read(products, **options))[0] == "чай"
     assert labels(read(saved("code,name\n10,чай\n", "utf8.csv"), **options))[0] == "чай"

@@ -83,8 +83,7 @@ class Catalog:
 
     def with_members(self, chosen: Flags) -> Flags:
         """The chosen ids, and all that lie within a chosen category."""
-        within: Flags = np.append(chosen, False)[self.ancestors].any(axis=1)
-        return chosen | within
+        return chosen | np.append(chosen, False)[self.ancestors].any(axis=1)
 
     def only(self, kept: Flags) -> "Catalog":
         """Without the other ids, so id i becomes `kept[:i].sum()`. Chains skip what is gone."""

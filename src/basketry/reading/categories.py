@@ -53,7 +53,7 @@ def add_categories(rows: Rows, catalog: Catalog) -> Rows:
     """Put into each row its items' categories, each worth the sum of those items."""
     n_items, n_copies = len(catalog), 1 + catalog.ancestors.shape[1]
     # Code i + k * n_items stands for the category k steps above item i.
-    codes = rows.items[:, None] + np.arange(n_copies, dtype=np.int32) * np.int32(n_items)
+    codes: Ids = rows.items[:, None] + (np.arange(n_copies) * n_items).astype(np.int32)
     ids = np.concatenate([np.arange(n_items, dtype=np.int32), *catalog.ancestors.T])
     values = None if rows.values is None else rows.values.repeat(n_copies)
     whole = net([Lines(n_copies * rows.offsets, codes.ravel(), values)], [ids], n_items)
@@ -67,7 +67,8 @@ def _names(levels: pl.DataFrame) -> list[pl.Series]:
 
     Moving the few strays to the usual place would make the coarser category's counts false.
     """
-    names, places = [], []
+    names: list[pl.Series] = []
+    places: list[pl.Series] = []
     for level in levels.cast(pl.String):
         named = level
         if places:

@@ -5,16 +5,16 @@ Every batch gets the same decision, since the cells are surveyed before any of t
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal
 
-import numpy as np
 import polars as pl
 
 from basketry.errors import BasketryError
 from basketry.options.table import Options
 from basketry.reading.dates import check_order, dates_in, times_in
-from basketry.reading.names import Coded, clean, is_text
-from basketry.reading.numbers import NO_VALUE, decimal_mark, plain_numbers
+from basketry.reading.names import Coded, clean, clean_or_null, is_text
+from basketry.reading.numbers import decimal_mark, plain_numbers
 from basketry.reading.phrases import quoted
 from basketry.reading.tables import Table
 
@@ -112,8 +112,7 @@ class Column:
     def kind(self) -> Kind:
         """The column's type."""
         if not self.is_textual:
-            kinds: dict[Kind, _Spelling] = _SPELLINGS
-            own = (kind for kind, spelling in kinds.items() if self._dtype in spelling.dtypes)
+            own = (kind for kind in _SPELLINGS if self._dtype in _SPELLINGS[kind].dtypes)
             return "number" if self._dtype.is_numeric() else next(own, "other")
         fitting = (kind for kind in _SPELLINGS if self.fits(kind) and not self._is_blank)
         return next((kind for kind in fitting if not self._evidence[kind].has_codes), "text")
@@ -144,7 +143,7 @@ class Column:
             return _native
         if kind == "text":
             has_markers = self._table.is_typed_by_hand and not keeps_markers
-            return lambda cells: _converted(cells, NO_VALUE if has_markers else [], lambda own: own)
+            return partial(_converted, clean_or_null if has_markers else clean)
         if not self.fits(kind):
             row, cell = self._evidence[kind].misfit if self._evidence else (-1, "")
             raise BasketryError(
@@ -153,7 +152,7 @@ class Column:
             )
         way = self._way(kind)
         parse, dtype = _SPELLINGS[kind].parse, self._evidence[kind].ways[way]
-        return lambda cells: _converted(cells, NO_VALUE, lambda own: parse(own, way).cast(dtype))
+        return partial(_converted, lambda texts: parse(clean_or_null(texts), way).cast(dtype))
 
     def _is_native(self, kind: Kind) -> bool:
         return not self.is_textual and kind == self.kind
@@ -176,11 +175,11 @@ class Column:
 
     def _add(self, cells: pl.Series, first_row: int) -> None:
         def first_of(misfits: pl.Series) -> tuple[int, str]:
-            written = _texts(cells, NO_VALUE)
+            written = _converted(clean_or_null, cells)
             row = written.is_in(misfits.implode()).arg_true()[0]
             return first_row + row, written[row]
 
-        if len(texts := _texts(Coded.of(cells).distinct, NO_VALUE).drop_nulls()):
+        if len(texts := clean_or_null(_written(Coded.of(cells).distinct)).drop_nulls()):
             self._is_blank = False
             for evidence in self._evidence.values():
                 if evidence.ways:
@@ -199,25 +198,26 @@ def survey(columns: Sequence[Column]) -> None:
         first_row, names = 0, [column.name for column in columns]
         for batch in columns[0]._table.batches(names, size) if columns else ():
             for column in columns:
-                column._add(batch[column.name], first_row)
+                column._add(batch[column.name].alias(""), first_row)
             columns = [column for column in columns if column._could_be_more_than_text()]
             first_row += len(batch)
             if size == _FIRST_ROWS or not columns:
                 break
 
 
-def _texts(cells: pl.Series, markers: Sequence[str]) -> pl.Series:
-    texts = clean(_native(cells).cast(pl.String))
-    return texts.set(texts.is_in(markers).fill_null(False), None) if markers else texts
+def _written(cells: pl.Series) -> pl.Series:
+    return _native(cells).cast(pl.String)
 
 
-def _converted(cells: pl.Series, markers: Sequence[str], parse: Converter) -> pl.Series:
-    coded = Coded.of(cells)
-    return parse(_texts(coded.distinct, markers)).gather(pl.Series(coded.codes.view(np.uint32)))
+def _converted(convert: Converter, cells: pl.Series) -> pl.Series:
+    """Only the distinct cells are converted."""
+    coded = Coded.of(cells.alias(""))
+    return Coded(convert(_written(coded.distinct)), coded.codes).cells()
 
 
 def _native(cells: pl.Series) -> pl.Series:
     """With NaN as null, and times as a local clock showed them."""
+    cells = cells.alias("")
     if cells.dtype == pl.Datetime:
         return cells.dt.replace_time_zone(None).dt.cast_time_unit("us")
     return cells.fill_nan(None) if cells.dtype.is_float() else cells

@@ -66,7 +66,8 @@ def times_in(texts: pl.Series) -> pl.Series:
     hour, half = pl.col("hour").cast(pl.Int32), pl.col("half").str.to_lowercase()
     hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm"))
     seconds = pl.col("seconds").fill_null("00").str.replace(",", ".", literal=True)
-    time = pl.format("{}:{}:{}", hour, "minute", seconds).str.to_time("%H:%M:%S%.f", strict=False)
+    spelled = pl.concat_str(hour, "minute", seconds, separator=":")
+    time = spelled.str.to_time("%H:%M:%S%.f", strict=False)
     return texts.str.extract_groups(_TIME).struct.unnest().select(time).to_series()
 
 
@@ -80,7 +81,7 @@ def _days(texts: pl.Series, day_first: bool) -> pl.Series:
     century = pl.when(year < "69").then(pl.lit("20")).otherwise(pl.lit("19"))
     year = pl.when(year.str.len_chars() == 2).then(century + year).otherwise(year)
     month = month.str.to_lowercase().str.head(3).replace(_MONTHS)
-    date = pl.format("{}-{}-{}", year, month, day).str.to_date("%Y-%m-%d", strict=False)
+    date = pl.concat_str(year, month, day, separator="-").str.to_date("%Y-%m-%d", strict=False)
     spelled = texts.str.replace(r"^([12][0-9]{3})([01][0-9])([0-3][0-9])(?:\.0)?$", "$1-$2-$3")
     parts = spelled.str.extract_groups(_DAY).struct.unnest()
     return parts.select(pl.when(year.str.len_chars() == 4).then(date)).to_series()

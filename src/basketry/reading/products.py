@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-import numpy as np
 import polars as pl
 
 from basketry.errors import BasketryError
@@ -65,7 +64,7 @@ class Products:
     def cells(self, items: pl.Series, columns: Sequence[str]) -> pl.DataFrame:
         """Row i has the cells of `items[i]`, or nulls where the table lacks that item."""
         coded = Coded.of(items)
-        rows = self._rows(coded.distinct).gather(pl.Series(coded.codes.view(np.uint32)))
+        rows = Coded(self._rows(coded.distinct), coded.codes).cells()
         if unread := [name for name in columns if name not in self._columns]:
             self._columns |= self.table.whole(unread).to_dict()
         return pl.DataFrame([self._columns[name].gather(rows) for name in columns])

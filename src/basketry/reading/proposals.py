@@ -15,8 +15,7 @@ from basketry.errors import BasketryError
 from basketry.options.table import Options
 from basketry.reading.column_types import numbers_in
 from basketry.reading.dates import dates_in, times_in
-from basketry.reading.names import clean
-from basketry.reading.numbers import NO_VALUE
+from basketry.reading.names import clean_or_null
 from basketry.reading.phrases import quoted
 from basketry.reading.tables import Table
 
@@ -159,19 +158,20 @@ def proposal(table: Table, options: Options) -> str:
 
 def _first_cells(table: Table) -> list[_Column]:
     frame = table.head(table.columns[:_MOST_COLUMNS], _ROWS)
-    texts = {}
-    for cells in frame:
-        is_plain = not (
-            cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary, pl.Duration)
-        )
-        text = clean(cells if is_plain else cells.clear(len(cells)).is_null()).cast(pl.String)
+    texts = []
+    for name, cells in frame.to_dict().items():
+        is_plain = not (cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Duration))
+        blank = pl.Series(dtype=pl.String).clear(len(cells))
+        text = clean_or_null(cells.alias("")).cast(pl.String) if is_plain else blank
         # Files that were joined repeat their header.
-        is_blank = text.is_in([*NO_VALUE, cells.name] if table.has_header else NO_VALUE)
-        texts[cells.name] = text.set(is_blank.fill_null(False) | (not is_plain), None)
+        texts.append(
+            (text.replace(name, None) if table.has_header else text).alias(str(len(texts)))
+        )
     rows = pl.DataFrame(texts)
-    if not any(dtype == pl.List for dtype in frame.dtypes):
+    if pl.List not in frame.dtypes:
         rows = rows.filter(pl.any_horizontal(pl.all().is_not_null()))
-    return [_Column(own.name, own, frame[own.name].dtype == pl.List) for own in rows]
+    pairs = zip(frame.schema.items(), rows, strict=True)
+    return [_Column(name, cells, dtype == pl.List) for (name, dtype), cells in pairs]
 
 
 def _is_named_as_item(column: _Column) -> bool:

@@ -1,6 +1,7 @@
 """DuckDB, shut off from files, extensions and the network, as a parser and evaluator of SQL."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -88,7 +89,7 @@ def _cursor() -> "Iterator[duckdb.DuckDBPyConnection]":
             yield cursor
     except (duckdb.Error, pl.exceptions.PolarsError) as error:
         reason = first_line(error).rpartition(" Error: ")[2]
-        raise SqlError(reason.partition(". You might need")[0]) from None
+        raise SqlError(re.split(r"\. You might need| when casting from", reason)[0]) from None
 
 
 @cache

@@ -17,8 +17,7 @@ from basketry.errors import BasketryError
 from basketry.options.table import Options
 from basketry.reading.column_types import Column, Converter, Kind, survey
 from basketry.reading.dates import parse_dates, times_in
-from basketry.reading.names import clean
-from basketry.reading.numbers import NO_VALUE
+from basketry.reading.names import NO_VALUE, clean
 from basketry.reading.phrases import quoted
 from basketry.reading.sql import Node, SqlError, children, descendants, literal, overwrite
 from basketry.reading.tables import Table
@@ -145,7 +144,7 @@ class _Parsed:
                 try:
                     self.table.resolve(name, self.option)
                 except BasketryError as error:
-                    hint = " Text takes single quotes." * bool(self.uses)
+                    hint = " Text takes single quotes." * bool(self.columns)
                     raise BasketryError(f"{error}{hint}") from None
 
     def _not_one_line(self) -> BasketryError:
@@ -228,8 +227,9 @@ class _Binder:
             pairs = zip(uses, kinds, strict=True)
             return all(column.kind == "text" or column.fits(kind) for (_, column), kind in pairs)
 
-        choices = [own, *([kind] * len(uses) for kind in others)] if uses else []
-        for (use, column), kind in zip(uses, next(filter(is_accepted, choices), own), strict=True):
+        choices: list[list[Kind]] = [own, *([kind] * len(uses) for kind in others)] if uses else []
+        chosen = next((kinds for kinds in choices if is_accepted(kinds)), own)
+        for (use, column), kind in zip(uses, chosen, strict=True):
             self._bind(use, column, kind)
 
     def _compare(self, node: Node) -> None:
@@ -321,8 +321,8 @@ class _Binder:
         else:
             apart = " OR ".join(f"{first} = {other}" for other in others)
         self._replace([node], [f"NOT ({apart})" if node["type"] == "COMPARE_NOT_IN" else apart])
-        for own in [own for own in descendants(node) if own["class"] == "COMPARISON"]:
-            self._compare(own)
+        for part in [part for part in descendants(node) if part["class"] == "COMPARISON"]:
+            self._compare(part)
 
     def _in_iso_form(self, text: str, is_time: bool) -> str:
         option, texts = f"`{self._parsed.option}`", pl.Series([text])
