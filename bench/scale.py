@@ -11,71 +11,82 @@ from bench.timing import Timing, best_of, once
 from bench.workloads import Workload, chosen
 
 _BUDGET, _RESERVE, _SMALLEST_BUDGET = 2e9, 5.5e8, 7e8
-_LINES_IN_A_BASKET = 10
 _CAP = 1800
-_JOB = {"basket": "basket", "item": "item", "quantity": "quantity", "min_support": "0.1%"}
-_ON_SPARK = [
-    Workload("frequent", "chess", 959),
-    Workload("frequent", "retail", 3),
+_COLUMNS = {"basket": "basket", "item": "item", "quantity": "quantity"}
+_LARGE_ANSWERS = [Workload("frequent", "chess", 959), Workload("frequent", "retail", 3)]
+_SMALL_ANSWERS = [
+    Workload("frequent", "chess", 2500),
+    Workload("frequent", "retail", 100),
+    Workload("frequent", "chess", 1900),
+    Workload("frequent", "T10.I4.D1000k.N1000", 5000),
 ]
 
 
 def disk(settings: Settings) -> list[Target]:
-    """Closed itemsets of shuffled order lines within `--memory`, against the run in memory."""
+    """Shuffled order lines within `--memory`, against the run in memory."""
     # A smoke test shrinks the budget with the lines, and so has as many partitions.
     budget = _RESERVE + (_BUDGET - _RESERVE) * settings.lines / Settings.lines
-    budget = int(max(budget, _SMALLEST_BUDGET))
-    rows, runs = [], {}
-    for n_lines in settings.lines, 10 * settings.lines:
-        path = data.cached(f"shuffled-{n_lines}.csv", lambda own, n=n_lines: _shuffled(n, own))
-        if not runs:
-            _mine(path, budget, "warm")
-        runs[n_lines] = bounded, free = _mine(path, budget, "disk"), _mine(path, 10**15, "memory")
+    budget, closed = int(max(budget, _SMALLEST_BUDGET)), ["closed", "--min-support=0.1%"]
+    small, large = _lines(settings.lines, 10), _lines(10 * settings.lines, 10)
+    jobs = [
+        (closed, small, budget),
+        (closed, large, budget),
+        (["share", "--min-share=0.1%"], _lines(settings.lines, 100), int(_SMALLEST_BUDGET)),
+    ]
+    _mine(*jobs[0], "warm")
+    rows, runs = [], []
+    for words, path, memory in jobs:
+        bounded, free = _mine(words, path, memory, "disk"), _mine(words, path, 10**15, "memory")
         if data.scratch("disk.csv").read_bytes() != data.scratch("memory.csv").read_bytes():
             raise BenchError(f"The answers for {path.name} differ.")
         staged, n_partitions, projected, largest = json.loads(bounded.result)
+        runs.append(
+            (bounded, free, bounded.peak / memory, (staged + projected) / path.stat().st_size)
+        )
+        job = [" ".join(words), path.stem, megabytes(path.stat().st_size), megabytes(memory)]
         timed = [free, megabytes(free.peak), bounded, megabytes(bounded.peak)]
-        spilled = [megabytes(staged), megabytes(projected), n_partitions, largest]
-        rows.append([data.lines_in(path) - 1, *timed, *spilled])
-    headers = ["Lines", "In memory (s)", "Peak (MB)", "On disk (s)", "Peak (MB)"]
+        rows.append([*job, *timed, megabytes(staged), megabytes(projected), n_partitions, largest])
+    headers = ["Job", "Lines", "File (MB)", "Budget (MB)"]
+    headers += ["In memory (s)", "Peak (MB)", "On disk (s)", "Peak (MB)"]
     headers += [
         "Grouping (MB written)",
         "Partitions (MB written)",
         "Partitions",
         "Largest (entries)",
     ]
-    print_table(f"Closed itemsets at 0.1%, with --memory {megabytes(budget)} MB", headers, rows)
-    (small, _), (large, free) = runs.values()
+    print_table("The disk runner", headers, rows)
+    (few, many, _), (_, free, _), peaks, written = zip(*runs, strict=True)
     return [
-        Target(
-            "disk: peak, over the budget", 1, max(small.peak, large.peak) / budget, at_most=True
-        ),
-        Target("disk: time, over that in memory", 3, large.seconds / free.seconds, at_most=True),
-        Target(
-            "disk: time for ten times the lines", 12, large.seconds / small.seconds, at_most=True
-        ),
+        Target("disk: peak, over the budget", 1, max(peaks), at_most=True),
+        Target("disk: time, over that in memory", 3, many.seconds / free.seconds, at_most=True),
+        Target("disk: time for ten times the lines", 11, many.seconds / few.seconds, at_most=True),
+        Target("disk: written for long baskets, over the file", 5, written[-1], at_most=True),
     ]
 
 
-def _shuffled(n_lines: int, path: Path) -> None:
+def _lines(n_lines: int, in_a_basket: int) -> Path:
     """Lines go to random buckets, and each bucket is shuffled in memory."""
     import polars as pl
 
     from basketry import generate
 
-    ordered, n_buckets = data.scratch("ordered.parquet"), -(-n_lines // 10**7)
-    generate(f"T{_LINES_IN_A_BASKET}.I4.D{n_lines // _LINES_IN_A_BASKET}.N5000.S10", output=ordered)
-    lines = pl.scan_parquet(ordered).with_row_index()
-    with path.open("wb") as file:
-        for bucket in range(n_buckets):
-            own = lines.filter(pl.col("index").hash() % n_buckets == bucket).drop("index").collect()
-            own.sample(fraction=1, shuffle=True, seed=0).write_csv(file, include_header=not bucket)
-    ordered.unlink()
+    def write(path: Path) -> None:
+        ordered, n_buckets = data.scratch("ordered.parquet"), -(-n_lines // 10**7)
+        generate(f"T{in_a_basket}.I4.D{n_lines // in_a_basket}.N5000.S10", output=ordered)
+        lines = pl.scan_parquet(ordered).with_row_index()
+        with path.open("wb") as file:
+            for bucket in range(n_buckets):
+                own = lines.filter(pl.col("index").hash() % n_buckets == bucket).drop("index")
+                shuffled = own.collect().sample(fraction=1, shuffle=True, seed=0)
+                shuffled.write_csv(file, include_header=not bucket)
+        ordered.unlink()
+
+    return data.cached(f"{n_lines}-in-baskets-of-{in_a_basket}.csv", write)
 
 
-def _mine(path: Path, memory: int, name: str) -> Timing:
-    flags = child.flags(**_JOB, memory=memory, output=data.scratch(f"{name}.csv"))
-    command = [sys.executable, "-m", "bench.scale", "closed", path, *flags]
+def _mine(words: list[str], path: Path, memory: int, name: str) -> Timing:
+    flags = child.flags(**_COLUMNS, memory=memory, output=data.scratch(f"{name}.csv"))
+    command = [sys.executable, "-m", "bench.scale", *words, path, *flags]
     return child.run(command, cap=_CAP, memory=4 * child.MEMORY).checked()
 
 
@@ -83,9 +94,10 @@ def _watched_command() -> int:
     """The command, and then what it wrote to scratch files, and its partitions."""
     from basketry import cli
     from basketry.scale import disk as runner
+    from basketry.scale.scratch import Shelves
 
     written, sizes = [0, 0], []
-    add, joined, partitions = runner.Shelves.add, runner.joined, runner.Partitioned.partitions
+    add, joined, partitions = Shelves.add, runner.joined, runner.Partitioned.partitions
     planned = False
 
     def watched_add(shelves, key, content):
@@ -93,16 +105,16 @@ def _watched_command() -> int:
         add(shelves, key, content)
         written[planned] += shelves.size - before
 
-    def watched_partitions(database, query):
+    def watched_partitions(*arguments):
         nonlocal planned
         planned = True
-        return partitions(database, query)
+        return partitions(*arguments)
 
     def watched_joined(pieces):
         sizes.append(sum(len(rows.items) for rows in pieces))
         return joined(pieces)
 
-    runner.Shelves.add, runner.joined = watched_add, watched_joined
+    Shelves.add, runner.joined = watched_add, watched_joined
     runner.Partitioned.partitions = watched_partitions
     status = cli.main()
     print(json.dumps([written[0], len(sizes), written[1], max(sizes, default=0)]))
@@ -115,7 +127,7 @@ def spark(settings: Settings) -> list[Target]:
 
     rows, leads = [], {}
     with session_on(f"local[{os.cpu_count()}]") as session:
-        for workload in chosen(_ON_SPARK, settings):
+        for workload in chosen(_LARGE_ANSWERS + _SMALL_ANSWERS, settings):
             ours, theirs = _race(session, workload, settings.peers)
             if theirs is not None:
                 if ours.result != theirs.result:
@@ -124,11 +136,15 @@ def spark(settings: Settings) -> list[Target]:
             rows.append([workload.name, ours.result, ours, theirs, times(leads.get(workload.name))])
     headers = ["Workload", "Results", "basketry (s)", "FPGrowth (s)", "Lead"]
     print_table("Frequent itemsets on Spark", headers, rows)
-    return [on_worst("spark: lead over FPGrowth", 5, leads)]
+    large = {own.name: leads.pop(own.name) for own in _LARGE_ANSWERS if own.name in leads}
+    return [
+        on_worst("spark: lead over FPGrowth on large answers", 6, large),
+        on_worst("spark: lead over FPGrowth on small answers", 1, leads),
+    ]
 
 
 def _race(session, workload: Workload, with_peer: bool) -> tuple[Timing, Timing | None]:
-    """Each side first runs untimed at a high threshold, which warms the JVM and the workers."""
+    """Each side first runs untimed at a higher threshold, which warms the JVM and the workers."""
     from pyspark.ml.fpm import FPGrowth
 
     import basketry.spark
@@ -145,7 +161,7 @@ def _race(session, workload: Workload, with_peer: bool) -> tuple[Timing, Timing 
         return _delivered(model.freqItemsets)
 
     def timed(mine) -> Timing:
-        mine(2 * workload.threshold + 20)
+        mine(workload.threshold * 3 // 2 + 5)
         return best_of(lambda: once(lambda: mine(workload.threshold)), budget=20)
 
     timings = timed(ours), timed(theirs) if with_peer else None

@@ -13,13 +13,14 @@ import pyspark
 from shops import COLUMNS, order_lines
 
 import basketry as bk
-from basketry.spark.cluster import ClusterRows
+from basketry.spark import calls
+from basketry.spark.cluster import Cluster
 from basketry.spark.session import start
 
 
 def sabotaged(task, folder):
-    def once(part, run):
-        yield from task(part, run)
+    def once(parts, run):
+        yield from task(parts, run)
         # An executor's working folder has its number for a name.
         (folder / f"executor {Path.cwd().name}").touch()
         context = pyspark.TaskContext.get()
@@ -43,9 +44,9 @@ def main(folder):
     while session.sparkContext._jsc.sc().getExecutorMemoryStatus().size() < 3:
         assert time.monotonic() < deadline, "the executors did not start"
         time.sleep(0.1)
-    original = ClusterRows._in_partitions
-    ClusterRows._in_partitions = lambda rows, query, run, task, extras: original(
-        rows, query, run, sabotaged(task, folder), extras
+    original, calls._LITTLE_WORK = Cluster.searched, 0
+    Cluster.searched = lambda rows, query, run, task: original(
+        rows, query, run, sabotaged(task, folder)
     )
     orders = session.createDataFrame(order_lines().to_arrow()).repartition(2)
     found = bk.spark.closed(orders, **COLUMNS, min_count=2)

@@ -27,6 +27,12 @@ JOBS = [
     ("rules", {"top": 15}),
     ("rules", {"top": 15, "min_count": 5, "by": "lift"}),
 ]
+# These need `customer`.
+JUDGED_JOBS = [
+    ("closed", {"min_customers": 4, "measures": "all"}),
+    ("generators", {"min_count": 4, "by": "affinity", "top": 20}),
+    ("rules", {"min_count": 4, "min_affinity": 1.1, "min_confidence": 0.2, "measures": "all"}),
+]
 
 
 def answer(verb, source, options):
@@ -49,6 +55,8 @@ def order_lines():
                     else rng.choice([1.0, 2.5, 0.99]) * (1 + item % 2),
                     "name": rng.choices([f"Item {item}", f"Thing {item}", None], [4, 4, 1])[0],
                     "aisle": f"a{item % 3 if rng.random() < 0.9 else 0}",
+                    "floor": f"f{item % 3 // 2}",
+                    "shopper": None if invoice % 11 == 0 else invoice % 37,
                 }
             )
     rng.shuffle(lines)

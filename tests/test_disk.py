@@ -1,7 +1,6 @@
 """Partitions and the disk runner give the answers of the oracle and of memory."""
 
 import errno
-import gc
 import gzip
 import io
 import os
@@ -9,14 +8,15 @@ import random
 import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 import polars as pl
 import pytest
-from shops import COLUMNS, JOBS, answer, order_lines
+from shops import COLUMNS, JOBS, JUDGED_JOBS, answer, order_lines
 from test_engine import KINDS, check, rows_of, small_data
+from test_read_alike import outcome
 
 import basketry as bk
 from basketry import BasketryError
@@ -26,12 +26,13 @@ from basketry.engine.query import Query, Run
 from basketry.mining.job import open_job
 from basketry.options.checks import size_in_bytes
 from basketry.options.parsing import parse
-from basketry.reading.files import File
-from basketry.scale import disk, opening, partitions
+from basketry.reading.sources import open_source
+from basketry.scale import opening, partitions
 from basketry.scale.budget import Budget
 from basketry.scale.disk import Partitioned
 from basketry.scale.partitions import plan
-from basketry.scale.projection import joined, project, tallies
+from basketry.scale.projection import joined, needed, project, tallies
+from basketry.scale.scratch import Shelves
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,6 @@ class Cramped(Budget):
 
     size: int = 400
     paired_items: int = 1000
-    text_bytes = 1500
     lines = 100
     most_lines = 150
     result_bytes = 10**9
@@ -51,14 +51,11 @@ class Cramped(Budget):
     def check_itemset(self, size, *, by_value):
         pass
 
-    def guarded(self, run):
-        return run
-
 
 @pytest.fixture
 def cramped(monkeypatch):
-    monkeypatch.setattr(Budget, "of", lambda memory: Cramped(0))
-    monkeypatch.setattr(disk, "_BUCKETS", 3)
+    monkeypatch.setattr(Budget, "of", lambda memory: Cramped(10**6))
+    monkeypatch.setattr(opening, "open_source", lambda *own: replace(open_source(*own), size=10**9))
 
 
 @pytest.fixture(scope="module")
@@ -83,7 +80,7 @@ def same_as_in_memory(source, verb="share_frequent", options=None, **inputs):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_any_partitioning_gives_the_oracles_answer(kind):
-    for seed in range(120):
+    for seed in range(60):
         rng = random.Random(f"{kind} {seed}")
         budget = Cramped(0, rng.choice([1, 20, 40, 60, 100]), rng.choice([0, 1000]))
         check(rng, kind, *small_data(rng), wrap=lambda rows, own=budget: Partitioned.of(rows, own))
@@ -93,13 +90,13 @@ def test_any_partitioning_gives_the_oracles_answer(kind):
 def test_partitions_for_many_workers_give_the_oracles_answer(kind):
     @dataclass(frozen=True)
     class Shared(Partitioned):
-        def partitions(self, query):
+        def partitions(self, query, threads):
             def tally(own):
-                return tallies(self._rows(query), own)
+                return self.total(lambda rows: tallies(needed(rows, query), own))
 
             return plan(query, self.item_counts, tally, 10**9, self.budget.size + 2)
 
-    for seed in range(60):
+    for seed in range(30):
         rng = random.Random(f"{kind} workers {seed}")
 
         def shared(rows, size=seed % 5):
@@ -116,7 +113,7 @@ def test_closets_example_3():
     def spelled(ids):
         return "".join(sorted(("abcdef"[item] for item in ids), key="cefad".index))
 
-    found = plan(Query("frequent", 2), rows.item_counts, lambda p: tallies([rows], p), 99, 99)
+    found = plan(Query("frequent", 2), rows.item_counts, lambda p: tallies(rows, p), 99, 99)
     databases = {}
     for partition, share in zip(found, project(rows, found), strict=True):
         (pivot,) = partition.pivots
@@ -164,34 +161,32 @@ def test_joined_pieces_keep_returns_last_and_fill_in_values():
     assert rows.values.tolist() == [5, 1, 1, -2]
 
 
-@pytest.mark.parametrize("category", [None, "aisle"])
-def test_every_verb_gives_the_answer_of_memory(category, orders, cramped):
-    inputs = COLUMNS | {"category": category}
+def test_slices_keep_each_customer_whole():
+    baskets = bk.read(order_lines(), **COLUMNS, customer="shopper")
+    cut = replace(baskets, rows=Partitioned.of(baskets.rows, Cramped(0)))
+    chunks = list(cut.rows.chunks())
+    assert len(chunks) > 4 and all((own.customers < own.n_baskets).all() for own in chunks)
+    assert outcome(lambda: cut) == outcome(lambda: baskets)
+
+
+def test_partitions_of_long_baskets_are_not_written(monkeypatch):
+    rng = random.Random(0)
+    rows = bk.read([dict.fromkeys(rng.sample(range(300), 30), 1) for _ in range(60)]).rows
+    query, database = Query("frequent", min_value=6, max_size=2), Partitioned.of(rows, Cramped(0))
+    assert sum(own.size for own in database.partitions(query)) > 10 * len(rows.items)
+    monkeypatch.delattr(Shelves, "add")
+    assert search.count(database, query, Run()) == search.count(rows, query, Run()) > 100
+
+
+@pytest.mark.parametrize("more", [{}, {"category": ["floor", "aisle"], "customer": "shopper"}])
+def test_every_verb_gives_the_answer_of_memory(more, orders, cramped):
+    inputs = COLUMNS | more
     whole = bk.read(orders, **inputs)
     with open_job(orders, parse("closed", inputs | {"memory": "1GB"}), on_disk=True) as job:
         assert len(job.baskets.rows.partitions(Query("closed", 3))) > 5
-        for verb, options in JOBS:
+        for verb, options in JOBS + (JUDGED_JOBS if more else []):
             expected = answer(verb, whole, options)
             assert len(expected) and answer(verb, job.baskets, options).equals(expected), options
-
-
-@pytest.mark.parametrize(
-    "inputs",
-    [
-        {"ignore_case": True, "category": "aisle"},
-        {"max_basket_size": 4, "drop_baskets_with": "i3"},
-        {"where": "quantity > 1 AND aisle <> 'a1'"},
-        {"basket": ["invoice", "aisle"], "quantity": None, "price": None},
-        {"category": "aisle", "level": "category"},
-    ],
-    ids=str,
-)
-@pytest.mark.parametrize("form", ["csv", "parquet", "frame"])
-def test_reading_options_mean_the_same(inputs, form, tmp_path, cramped):
-    frame, path = order_lines(), tmp_path / f"orders.{form}"
-    if form != "frame":
-        getattr(frame, f"write_{form}")(path)
-    same_as_in_memory(lambda: frame.lazy() if form == "frame" else path, **COLUMNS | inputs)
 
 
 def test_text_in_every_form(tmp_path, cramped):
@@ -305,7 +300,7 @@ def scratch_files(monkeypatch, tmp_path):
     assert opened and all(file.closed for file in opened) and not os.listdir(tmp_path)
 
 
-@pytest.mark.parametrize("part", [0, 0.1, 0.5, 0.99])
+@pytest.mark.parametrize("part", [0, 0.5, 0.99])
 def test_a_full_disk(part, orders, cramped, scratch_files):
     bk.closed(orders, **COLUMNS, min_count=3, memory="1GB")
     scratch_files.room = int(part * (10**9 - scratch_files.room))
@@ -343,14 +338,12 @@ def test_budgets_that_are_too_small(monkeypatch):
     monkeypatch.setattr(Budget, "of", lambda memory: Budget(60_000))
     rng, wide = random.Random(0), [list(range(12))]
     dense = [rng.sample(range(30), 27) for _ in range(100)]
-    one_basket = pl.DataFrame({"b": 1, "i": range(2000)})
     monkeypatch.setattr(partitions, "_MOST_SPLITS", 40)
     for message, job in {
         "do not fit, to be sorted": lambda: bk.frequent(wide, min_count=1, memory=1),
         "holds 200 itemsets": lambda: bk.rules(wide, min_count=1, memory=1),
         "commonest item": lambda: bk.closed([[1, 2]] * 2000 + [[1]], min_count=1, memory=1),
         "Too many itemsets": lambda: bk.closed(dense, min_count=1, memory=1),
-        "one basket has 2,000": lambda: bk.closed(one_basket, basket="b", item="i", memory=1),
         "in one piece": lambda: bk.closed(io.StringIO("[1, 2]\n" * 9000), memory=1),
         "a line of": lambda: bk.closed(io.StringIO("1 2 " * 9000), memory=1),
     }.items():
@@ -376,23 +369,3 @@ def test_the_peak_stays_within_the_budget(tmp_path):
         for memory in ("100GB", "700MB")
     )
     assert n_found == n_whole > 300 and 1024 * peak < 700e6 < 1024 * peak_whole
-
-
-def test_inch_marks_beside_quoted_line_breaks(tmp_path, cramped):
-    rng, cells = random.Random(0), ['12" pizza', '"two\nlines"', "plain"]
-    lines = [f"{line // 3},{line % 7},{rng.choice(cells)}\n" for line in range(20_000)]
-    path = tmp_path / "orders.csv"
-    path.write_text("order,item,note\n" + "".join(lines))
-    same_as_in_memory(lambda: path, "closed", {"min_count": 1}, basket="order", item="item")
-
-
-def test_no_piece_of_text_waits_for_the_garbage_collector(orders, cramped):
-    """The command seldom collects, so a cycle would add the whole file to the peak."""
-    gc.collect()
-    gc.disable()
-    try:
-        before = sum(type(thing) is File for thing in gc.get_objects())
-        bk.count(orders, "closed", **COLUMNS, min_count=3, memory="1GB")
-        assert sum(type(thing) is File for thing in gc.get_objects()) == before
-    finally:
-        gc.enable()

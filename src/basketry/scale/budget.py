@@ -1,10 +1,8 @@
 """How a memory budget is shared among the steps of a job."""
 
 import math
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from basketry.engine.arrays import Found
 from basketry.engine.query import Run
 from basketry.support.scratch import too_small
 
@@ -13,7 +11,7 @@ _RESERVE = 550 * 10**6
 SMALLEST = 700 * 10**6
 # What the search takes for each entry and each row, with the rows themselves.
 _BYTES_BY_COUNT, _BYTES_BY_VALUE = 48, 110
-_BYTES_FOR_A_LINE, _BYTES_FOR_A_RESULT, _BYTES_FOR_AN_INDEXED_RESULT = 200, 32, 300
+_BYTES_FOR_A_LINE, _BYTES_FOR_AN_INDEXED_RESULT = 200, 300
 # The engine counts entries in 32 bits.
 _LARGEST_PARTITION = 1 << 29
 
@@ -32,11 +30,6 @@ class Budget:
                 f"basketry needs at least {SMALLEST // 10**6}MB, and has {memory:,} bytes"
             )
         return Budget(memory - _RESERVE)
-
-    @property
-    def text_bytes(self) -> int:
-        """How much of a text file is read at a time. More is no quicker."""
-        return min(self.room // 50, 1 << 25)
 
     @property
     def lines(self) -> int:
@@ -66,18 +59,6 @@ class Budget:
         """Rows cut down to one itemset cannot be split, but they need next to no search."""
         if size > 2 * self.capacity(by_value=by_value):
             raise too_small("the baskets of the commonest item do not fit. Raise it or use Spark")
-
-    def hold(self, batches: Iterable[Found]) -> Iterator[Found]:
-        """The same batches, as long as they can all be kept and sorted."""
-        size = 0
-        for batch in batches:
-            size += batch.sets.items.nbytes + _BYTES_FOR_A_RESULT * len(batch)
-            if size > self.result_bytes:
-                raise too_small(
-                    "the results do not fit, to be sorted. Raise it or the threshold, or use "
-                    "`top`. The command can also write them `unsorted`"
-                )
-            yield batch
 
     def guarded(self, run: Run) -> Run:
         """A run that stops once it has found more than can be kept and indexed."""

@@ -9,14 +9,15 @@ import numpy as np
 
 from basketry.engine.arrays import Ids, Ints, Outcome, Part, PartsTask, Rows, Sum
 from basketry.engine.query import Query, Run
+from basketry.engine.threads import ahead
 from basketry.scale.budget import Budget
-from basketry.scale.partitions import Partition, Tally, plan
+from basketry.scale.partitions import Partition, Tallies, plan
 from basketry.scale.projection import (
     AT_ONCE,
     joined,
+    needed,
     pair_counts,
     project,
-    purchases,
     slices,
     tallies,
 )
@@ -25,8 +26,6 @@ from basketry.scale.scratch import shelves
 # Partitions are written to the disk where that spares many passes over the rows, unless together
 # they are many copies of the rows, as with long baskets. Otherwise each has a pass of its own.
 _WORTH_WRITING, _MOST_COPIES = 2, 8
-_BUCKETS = 64
-_WHOLE_BASKETS = -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,47 +48,56 @@ class Partitioned:
     def n_items(self) -> int:
         return len(self.item_counts)
 
-    def partitions(self, query: Query) -> list[Partition]:
-        capacity = self.budget.capacity(by_value=query.by_value)
+    def search(self, query: Query, run: Run, task: PartsTask[Outcome]) -> Iterable[Outcome]:
+        return task(self._parts(query, run), run)
 
+    def total(self, task: Callable[[Rows], Sum]) -> Sum:
+        return reduce(add, map(task, self.chunks()))
+
+    def partitions(self, query: Query, threads: int = 1) -> list[Partition]:
         def pair(partition: Partition, items: Ids) -> np.ndarray | None:
-            fits = len(items) <= self.budget.paired_items
-            return pair_counts(self._rows(query), partition, items) if fits else None
+            if len(items) > self.budget.paired_items:
+                return None
+            shares = (own for (own,) in self._projected(query, [partition], threads))
+            return pair_counts(shares, items)
 
-        def tally(turn: Sequence[Partition]) -> list[Tally]:
-            return tallies(self._rows(query), turn)
+        def tally(turn: Sequence[Partition]) -> Tallies:
+            return reduce(add, self._each(lambda rows: tallies(rows, turn), query, threads))
 
+        capacity = self.budget.capacity(by_value=query.by_value)
         found = plan(query, self.item_counts, tally, capacity, pair=pair)
         for partition in found:
             self.budget.check_itemset(partition.size or 0, by_value=query.by_value)
         return found
 
-    def search(self, query: Query, run: Run, task: PartsTask[Outcome]) -> Iterable[Outcome]:
-        return task(self.parts(query), run)
-
-    def total(self, task: Callable[[Rows], Sum]) -> Sum:
-        return reduce(add, map(task, self.chunks()))
-
-    def parts(self, query: Query) -> Iterator[Part]:
+    def _parts(self, query: Query, run: Run) -> Iterator[Part]:
         capacity = self.budget.capacity(by_value=query.by_value)
         if self.whole is not None and len(self.whole) + len(self.whole.items) <= capacity:
             yield Part(self.whole)
             return
-        partitions = self.partitions(query) if self.n_baskets else []
+        partitions = self.partitions(query, run.threads)
         copies = sum(own.size or 0 for own in partitions) / max(1, self.item_counts.sum())
         if copies > _MOST_COPIES or len(partitions) <= _WORTH_WRITING * max(1, copies):
             for partition in partitions:
-                shares = (own for rows in self._rows(query) for own in project(rows, [partition]))
+                shares = (own for (own,) in self._projected(query, [partition], run.threads))
                 yield partition.part(joined(list(shares)))
             return
         for first in range(0, len(partitions), AT_ONCE):
             turn = partitions[first : first + AT_ONCE]
             with shelves() as projected:
-                for rows in self._rows(query):
-                    for number, share in enumerate(project(rows, turn)):
+                for each in self._projected(query, turn, run.threads):
+                    for number, share in enumerate(each):
                         projected.add(number, share)
                 for number, partition in enumerate(turn):
                     yield partition.part(joined(list(projected.read(number))))
 
-    def _rows(self, query: Query) -> Iterator[Rows]:
-        return self.chunks() if query.by_value else map(purchases, self.chunks())
+    def _projected(
+        self, query: Query, partitions: Sequence[Partition], threads: int
+    ) -> Iterator[list[Rows]]:
+        return self._each(lambda rows: list(project(rows, partitions)), query, threads)
+
+    def _each(
+        self, task: Callable[[Rows], Outcome], query: Query, threads: int
+    ) -> Iterator[Outcome]:
+        chunks = (needed(rows, query) for rows in self.chunks())
+        return ahead(task, chunks) if threads > 1 else map(task, chunks)

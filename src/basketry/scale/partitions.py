@@ -66,8 +66,18 @@ class Tally:
         return Tally(*(own + vars(other)[name] for name, own in vars(self).items()))
 
 
-# Gives the tally of each partition's rows.
-Counter = Callable[[Sequence[Partition]], Sequence[Tally]]
+@dataclass(frozen=True, eq=False)
+class Tallies:
+    """One for each of some partitions."""
+
+    each: Sequence[Tally]
+
+    def __add__(self, other: "Tallies") -> "Tallies":
+        return Tallies([a + b for a, b in zip(self.each, other.each, strict=True)])
+
+
+# Gives the tallies of these partitions' rows.
+Counter = Callable[[Sequence[Partition]], Tallies]
 # Gives the number of a partition's rows with each two of some items, or None if they are too many.
 PairCounter = Callable[[Partition, Ids], np.ndarray | None]
 # A range of pivots, the items that its rows keep, and its size.
@@ -93,7 +103,7 @@ def plan(
     settled: list[Partition] = []
     while waiting:
         turn, waiting = waiting[:_TALLIES_AT_ONCE], waiting[_TALLIES_AT_ONCE:]
-        for partition, counted in zip(turn, tally(turn), strict=True):
+        for partition, counted in zip(turn, tally(turn).each, strict=True):
             for share in _split(partition, counted, query, capacity, n_workers, pair):
                 (waiting if share.size is None else settled).append(share)
         # Later splits are many and small, and not worth a pass for pairs each.

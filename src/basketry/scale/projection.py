@@ -8,7 +8,9 @@ import numpy as np
 
 from basketry.engine.arrays import Ids, Ints, Rows, frozen, offsets_of
 from basketry.engine.native.jit import kernel
-from basketry.scale.partitions import Partition, Tally
+from basketry.engine.query import Query
+from basketry.engine.root import _mask_rows
+from basketry.scale.partitions import Partition, Tallies, Tally
 
 # One word for each row says which of this many partitions need it.
 AT_ONCE = 64
@@ -16,8 +18,10 @@ _KEPT, _HELD = 1, 2
 _NO_VALUES = frozen(np.empty(0, np.int64))
 
 
-def purchases(rows: Rows) -> Rows:
-    """The rows without their values and returns, which is all that counting needs."""
+def needed(rows: Rows, query: Query) -> Rows:
+    """A search by count needs neither values nor returns."""
+    if query.by_value:
+        return rows
     offsets = rows.offsets[: rows.n_baskets + 1]
     return replace(rows, offsets=offsets, items=rows.items[: offsets[-1]], values=None)
 
@@ -34,29 +38,20 @@ def project(rows: Rows, partitions: Sequence[Partition]) -> Iterator[Rows]:
             yield _select(rows, chosen, roles, len(partition.holds))
 
 
-def tallies(chunks: Iterable[Rows], partitions: Sequence[Partition]) -> list[Tally]:
-    """The tally of each partition's rows, or nothing if there is no chunk."""
-    return summed(map(Tally.of, project(rows, partitions)) for rows in chunks)
+def tallies(rows: Rows, partitions: Sequence[Partition]) -> Tallies:
+    return Tallies([Tally.of(share) for share in project(rows, partitions)])
 
 
-def pair_counts(chunks: Iterable[Rows], partition: Partition, items: Ids) -> np.ndarray:
-    """For each two of the items that a partition keeps, the number of its rows with both."""
+def pair_counts(chunks: Iterable[Rows], items: Ids) -> np.ndarray:
+    """For each two of some items, the number of rows with both."""
     pairs = np.zeros((len(items), len(items)), np.uint32)
     for rows in chunks:
-        (share,) = project(rows, [partition])
         places = np.full(rows.n_items, -1, np.int32)
         places[items] = np.arange(len(items))
-        _count_pairs(share.offsets, places.take(share.items), pairs)
+        _count_pairs(rows.offsets, places.take(rows.items), pairs)
     pairs += pairs.T
     pairs.reshape(-1)[:: len(items) + 1] //= 2
     return pairs
-
-
-def summed(several: Iterable[Iterable[Tally]]) -> list[Tally]:
-    sums: list[Tally] = []
-    for more in several:
-        sums = [a + b for a, b in zip(sums, more, strict=True)] if sums else list(more)
-    return sums
 
 
 def joined(pieces: Sequence[Rows]) -> Rows:
@@ -119,11 +114,11 @@ def _marks(rows: Rows, partitions: Sequence[Partition]) -> np.ndarray:
     """For each row, a bit for each partition that may need it."""
     bits = np.zeros(rows.n_items, np.uint64)
     for bit, partition in enumerate(partitions):
-        needed = list(partition.holds[-1:]) or partition.allowed
-        bits[needed if partition.pivots is None else partition.pivots] |= np.uint64(1 << bit)
-    marks, filled = np.zeros(len(rows), np.uint64), np.flatnonzero(np.diff(rows.offsets))
-    marks[filled] = np.bitwise_or.reduceat(bits.take(rows.items), rows.offsets[filled])
-    return marks
+        signs = list(partition.holds[-1:]) or partition.allowed
+        bits[signs if partition.pivots is None else partition.pivots] |= np.uint64(1 << bit)
+    marks = np.empty(len(rows), np.int64)
+    _mask_rows(frozen(rows.offsets), frozen(rows.items), bits.view(np.int64), marks)
+    return marks.view(np.uint64)
 
 
 def _select(rows: Rows, chosen: Ints, roles: np.ndarray, n_held: int) -> Rows:

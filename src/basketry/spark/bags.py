@@ -1,4 +1,4 @@
-"""Arrays on a Spark cluster.
+"""Arrays on a Spark cluster, through the DataFrame API that every kind of session has.
 
 A row of the DataFrame is one block of arrays, so the JVM moves a few large cells and never looks
 at an item. Tasks have no effect but their output, so Spark may run them again.
@@ -6,42 +6,62 @@ at an item. Tasks have no effect but their output, so Spark may run them again.
 
 import gc
 import pickle
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
-from typing import Any
+from functools import cache, reduce
+from typing import Any, NamedTuple
 
 import pyarrow as pa
+from pyspark import cloudpickle
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.types import StructType
 
 from basketry.errors import BasketryError
+from basketry.support import version
 
-# The key of what a task tells the driver: a sum, or a `BasketryError`.
-REPORT = -1
-_SCHEMA = "key int, block binary"
+# Only reports go to the driver.
+DATA, REPORT = "data", "report"
+_ARROW = pa.schema({"content": pa.binary(), "key": pa.int32(), "role": pa.string()})
+_SCHEMA = "content binary, key int, role string"
 
-Keyed = Iterable[tuple[int, Any]]
+
+class Block(NamedTuple):
+    """Spark moves a block by its `key`, and selects it by its `role`."""
+
+    content: Any
+    key: int = 0
+    role: str = DATA
+
+
 Batches = Iterator[pa.RecordBatch]
+Task = Callable[[Iterator[Block]], Iterable[Block]]
+
+
+def report(content: object, key: int = 0) -> Block:
+    return Block(content, key, REPORT)
 
 
 @dataclass(frozen=True)
 class Bag:
-    """Blocks with keys: those in `source`, or those that `step` makes of its Arrow batches.
+    """The blocks in `source`, or those that `step` makes of its Arrow batches.
 
-    A `BasketryError` in a task travels on as a block, and is raised on the driver. Spark would try
-    the task again, and bury the message.
+    A `BasketryError` in a task travels on as a report, and is raised on the driver. Spark would
+    try the task again, and bury the message.
     """
 
     source: DataFrame
-    step: Callable[[Batches], Keyed] | None = None
+    step: Callable[[Batches], Iterable[Block]] | None = None
 
     @staticmethod
-    def of(session: SparkSession, blocks: Iterable[Any]) -> "Bag":
-        """Blocks from the driver, with the key 0."""
-        batches = [_packed(0, block) for block in blocks]
-        table = pa.Table.from_batches(batches, _packed(0, None).schema)
+    def of(session: SparkSession, blocks: Iterable[Block]) -> "Bag":
+        """Blocks from the driver."""
+        table = pa.Table.from_batches(map(_packed, blocks), _ARROW)
         return Bag(session.createDataFrame(table, _SCHEMA))
+
+    @staticmethod
+    def union(bags: Iterable["Bag"]) -> "Bag":
+        return Bag(reduce(lambda some, more: some.union(more), (bag.frame() for bag in bags)))
 
     @property
     def session(self) -> SparkSession:
@@ -53,52 +73,86 @@ class Bag:
 
         def guarded(batches: Batches) -> Batches:
             try:
-                for key, block in step(batches):
-                    yield _packed(key, block)
+                yield from map(_packed, step(batches))
             except BasketryError as error:
-                yield _packed(REPORT, error)
+                yield _packed(report(error))
 
         return _mapped(self.source, guarded, _SCHEMA)
 
-    def map(self, task: Callable[[Iterator[tuple[int, Any]]], Keyed]) -> "Bag":
-        """`task` takes the keys and blocks of one Spark partition, which may be empty. It runs in
-        the same process as the step before it."""
+    def map(self, task: Task) -> "Bag":
+        """`task` takes the blocks of one Spark partition, which may be empty. It runs in the same
+        process as the step before it."""
         step = self.step or _unpacked
         return Bag(self.source, lambda batches: task(iter(step(batches))))
 
-    def by_key(self, n_keys: int) -> "Bag":
-        """One Spark partition for each key from 0."""
-        return Bag(self.frame().repartitionById(n_keys, "key"))
+    def only(self, role: str, keys: Collection[int] | None = None) -> "Bag":
+        among = "" if keys is None else f" and key in ({', '.join(map(str, [-1, *keys]))})"
+        return Bag(self.frame().where(f"role = '{role}'{among}"))
 
-    def to_arrow(self, convert: Callable[[Any], pa.Table], schema: Any) -> DataFrame:
+    def by_key(self, n_keys: int) -> "Bag":
+        """The blocks of each key from 0 in one Spark partition, and seldom with another key's."""
+        # Spark places rows by a hash, so each key is given a number that hashes to its own place.
+        places = f"transform(sequence(1L, {20 * n_keys}L), n -> pmod(hash(n), {n_keys}))"
+        placed = self.frame().selectExpr("*", f"array_position({places}, key) as place")
+        return Bag(placed.repartition(n_keys, "place").drop("place"))
+
+    def crossed(self, other: "Bag") -> "Bag":
+        """Each of these blocks' content beside each of the other's, with the other's key."""
+
+        def pairs(batches: Batches) -> Iterator[Block]:
+            for batch in batches:
+                for own, block in zip(batch["own"], _unpacked([batch]), strict=True):
+                    yield Block((_opened(own.as_buffer()), block.content), block.key)
+
+        # Without the hint, Spark may broadcast one side through the driver.
+        own = self.frame().selectExpr("content as own").hint("shuffle_replicate_nl")
+        return Bag(own.crossJoin(other.frame()), pairs)
+
+    def keep(self) -> "Bag":
+        """The same blocks, which the first action stores on the executors.
+
+        They last as long as any frame that is made from them, and are never computed again. A
+        cache would be, from a source that may have changed since the totals were taken.
+        """
+        return Bag(self.frame().localCheckpoint(eager=False))
+
+    def reports(self) -> list[Block]:
+        """Run the tasks."""
+        return list(_unpacked(self.only(REPORT).source.toArrow().to_batches()))
+
+    def download(self) -> Iterator[Any]:
+        """The contents on the driver, a Spark partition at a time."""
+        return (_opened(row["content"]) for row in self.frame().toLocalIterator())
+
+    def to_frame(self, convert: Callable[[Any], pa.Table], schema: StructType) -> DataFrame:
         """A frame with the rows that `convert` makes of each block."""
         step = self.step or _unpacked
 
         def task(batches: Batches) -> Batches:
-            for _, block in step(batches):
-                yield from convert(block).to_batches()
+            for block in step(batches):
+                yield from convert(block.content).to_batches()
 
         return _mapped(self.source, task, schema)
 
-    def reports(self) -> list[Any]:
-        batches = self.frame().where(f"key = {REPORT}").toArrow().to_batches()
-        return [report for _, report in _unpacked(batches)]
 
-    def keep(self, stack: ExitStack) -> tuple["Bag", list[Any]]:
-        """Run the tasks. Gives their blocks, cached until the stack closes, and their reports."""
-        cached = self.frame().persist()
-        stack.callback(_release, cached)
-        return Bag(cached.where(f"key != {REPORT}")), Bag(cached).reports()
-
-    def download(self) -> Iterator[Any]:
-        """The blocks on the driver, a Spark partition at a time."""
-        return (_opened(row["block"]) for row in self.frame().toLocalIterator())
+def grouped(blocks: Iterable[Block]) -> Iterator[tuple[int, list[Any]]]:
+    """Each key, with the contents of its blocks."""
+    groups = defaultdict(list)
+    for block in blocks:
+        groups[block.key].append(block.content)
+    return ((key, groups.pop(key)) for key in list(groups))
 
 
-def _mapped(frame: DataFrame, task: Callable[[Batches], Batches], schema: Any) -> DataFrame:
-    names = frame.columns
+def _mapped(
+    frame: DataFrame, task: Callable[[Batches], Batches], schema: StructType | str
+) -> DataFrame:
+    names, release = frame.columns, version.__version__
 
     def named(batches: Iterable[pa.RecordBatch]) -> Batches:
+        if version.__version__ != release:
+            raise ImportError(
+                f"basketry is {version.__version__} here, and {release} on the driver"
+            )
         yield from task(batch.rename_columns(names) for batch in batches)
         _spare_collections()
 
@@ -113,25 +167,19 @@ def _spare_collections() -> None:
     gc.freeze()
 
 
-def _release(frame: DataFrame) -> None:
-    # The session may have stopped first, and taken its cache along.
-    if frame.sparkSession.sparkContext._jsc is not None:
-        frame.unpersist()
+def _packed(block: Block) -> pa.RecordBatch:
+    content = cloudpickle.dumps(block.content, pickle.HIGHEST_PROTOCOL)
+    return pa.record_batch([[content], [block.key], [block.role]], _ARROW)
 
 
-def _packed(key: int, block: Any) -> pa.RecordBatch:
-    content = pickle.dumps(block, pickle.HIGHEST_PROTOCOL)
-    return pa.record_batch({"key": pa.array([key], pa.int32()), "block": [content]})
-
-
-def _unpacked(batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[int, Any]]:
+def _unpacked(batches: Iterable[pa.RecordBatch]) -> Iterator[Block]:
     for batch in batches:
-        for key, content in zip(batch["key"].to_pylist(), batch["block"], strict=True):
-            yield key, _opened(content.as_buffer())
+        for content, key, role in zip(*(batch[name] for name in Block._fields), strict=True):
+            yield Block(_opened(content.as_buffer()), key.as_py(), role.as_py())
 
 
-def _opened(content: Any) -> Any:
-    block = pickle.loads(content)
-    if isinstance(block, BasketryError):
-        raise block
-    return block
+def _opened(pickled: bytes | pa.Buffer) -> Any:
+    content = pickle.loads(pickled)
+    if isinstance(content, BasketryError):
+        raise content
+    return content

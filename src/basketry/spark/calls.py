@@ -1,97 +1,87 @@
-"""One verb on baskets that are on the executors, for Python and for the command."""
+"""One verb on Spark, for Python and for the command."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import partial
-from itertools import chain
-from typing import Any, cast
+from math import inf
 
-import polars as pl
-import pyarrow as pa
-from pyspark.sql import DataFrame
-from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+from pyspark.sql import SparkSession
 
-from basketry.engine.arrays import Database, Found
-from basketry.engine.query import Run
-from basketry.errors import BasketryError
+from basketry.engine.arrays import Rows
+from basketry.engine.query import WORK_PER_SECOND, Allowance, Run
+from basketry.errors import BasketryError, OutOfTime
 from basketry.mining.job import Job
 from basketry.model.baskets import Baskets
-from basketry.model.itemsets import Itemsets
 from basketry.options.table import Options
 from basketry.scale.budget import Budget
-from basketry.spark.cluster import Blocks, ClusterRows, Extras, best_first
-from basketry.spark.deriving import ClusterMiner
+from basketry.spark import answers
+from basketry.spark.answers import Answer, Findings
+from basketry.spark.cluster import Cluster
+from basketry.spark.session import plain_failures
+from basketry.support.progress import watching
 
 _TASK_MEMORY = 2 * 10**9
-
-
-@dataclass(frozen=True)
-class Answer:
-    """`empty` is a result with no rows, and `dress` gives a block what it has beside its rows."""
-
-    blocks: Blocks
-    empty: Any
-    dress: Callable[[Any], Any]
-    sort: Callable[[Sequence[Any]], Any]
-
-    def frame(self) -> DataFrame:
-        dress, schema = self.dress, from_arrow_schema(_arrow(self.empty).schema)
-        types = to_arrow_schema(schema)
-        return self.blocks.bag.to_arrow(lambda block: _arrow(dress(block)).cast(types), schema)
-
-    def batches(self) -> Iterator[Any]:
-        """The results on the driver, in no order. There is at least one batch."""
-        return chain([self.empty], map(self.dress, self.blocks.bag.download()))
-
-    def whole(self) -> Any:
-        """The results on the driver, best first."""
-        return self.sort(list(self.batches()))
+# The driver answers by itself within so many itemsets or rules, and so much work. The first Spark
+# job would not have ended by then.
+_FEW_RESULTS, _LITTLE_WORK = 100_000, WORK_PER_SECOND
 
 
 @dataclass(frozen=True)
 class Call:
-    options: Options
-    run: Run
+    """`budget` is that of one task."""
+
+    job: Job
+    session: SparkSession
     budget: Budget
 
-    @staticmethod
-    def of(options: Options) -> "Call":
-        if options.is_classic:
-            raise BasketryError("`algorithm` does not run on Spark, which uses the default engine.")
-        run = Run(options.threads, options.max_results)
-        return Call(replace(options, progress=None), run, Budget.of(options.memory or _TASK_MEMORY))
+    def count(self) -> int:
+        is_storing = self.job.options.verb in ("rules", "generators")
+        with suppress(OutOfTime):
+            return answers.count(self._briefly(most_found=_FEW_RESULTS if is_storing else inf))
+        return answers.count_on(*self._on_cluster())
 
-    def count(self, baskets: Baskets) -> int:
-        job = self._job(baskets)
-        if self.options.verb == "rules":
-            return ClusterMiner(job).count()
-        return cast(ClusterRows, baskets.rows).count(job.query, self.run)
+    def answer(self) -> Findings | Answer:
+        """A small answer in order, or any other on the executors."""
+        with suppress(OutOfTime):
+            return answers.mine(self._briefly(most_found=_FEW_RESULTS))
+        answer = answers.answer_on(*self._on_cluster())
+        self._tell(1.0, answer.size)
+        return answer
 
-    def _job(self, baskets: Baskets) -> Job:
-        return Job(baskets, replace(self.options, memory=None), self.run)
+    def _briefly(self, most_found: float) -> Job:
+        """The job for the driver, which raises `OutOfTime` where it is work for the cluster."""
 
-    def answer(self, baskets: Baskets) -> Answer:
-        job = self._job(baskets)
-        if self.options.verb == "rules":
-            miner = ClusterMiner(job)
-            dress = miner.dresser()
-            return Answer(miner.blocks(), dress(miner.nothing()), dress, miner.sorter())
-        rows, query, origin = cast(ClusterRows, baskets.rows), job.query, job.origin()
-        wanted = {name: getattr(self.options, name) for name in ("item_values", "basket_value")}
+        def watch(done: float, n_found: int) -> None:
+            if n_found > most_found:
+                raise OutOfTime("The driver holds only a few results.")
+            self._tell(done, n_found)
 
-        def measured(block: Itemsets, part: Database, run: Run) -> Itemsets:
-            result = replace(block, origin=origin).with_measures(part, run, **wanted)
-            return replace(result, origin=block.origin)
+        if not isinstance(self.job.baskets.rows, Rows):
+            raise OutOfTime("The driver does not hold the baskets.")
+        run = replace(self.job.run, progress=watch, allowance=Allowance(_LITTLE_WORK))
+        return replace(self.job, run=run)
 
-        extras = Extras(measured, wanted["basket_value"]) if any(wanted.values()) else None
-        empty = Itemsets(Found.nothing(with_values=query.by_value), origin, intact=False)
-        return Answer(
-            rows.mine(query, self.run, extras),
-            empty.with_measures(rows, self.run, **wanted),
-            partial(replace, origin=origin),
-            lambda blocks: replace(best_first(blocks, losses=query.losses), intact=True),
-        )
+    def _on_cluster(self) -> tuple[Cluster, Job]:
+        job, rows = self.job, self.job.baskets.rows
+        cluster = rows if isinstance(rows, Cluster) else Cluster.of(rows, self.session, self.budget)
+        return cluster, replace(job, baskets=replace(job.baskets, rows=cluster, ids=None))
+
+    def _tell(self, done: float, n_found: int) -> None:
+        if self.job.run.progress:
+            self.job.run.progress(done, n_found)
 
 
-def _arrow(result: Any) -> pa.Table:
-    return result.to_polars().to_arrow(compat_level=pl.CompatLevel.oldest())
+@contextmanager
+def open_call(
+    session: SparkSession, options: Options, read: Callable[[Budget], Baskets]
+) -> Iterator[Call]:
+    """Refuse what Spark cannot honour, read, and turn Spark's failures into one message."""
+    if options.is_classic:
+        raise BasketryError("`algorithm` does not work on Spark, which runs the usual search.")
+    if options.split is not None:
+        raise BasketryError("`split` does not work on Spark, whose verbs make no use of groups.")
+    budget = Budget.of(options.memory or _TASK_MEMORY)
+    # The notice of a long search would come only once the search is over.
+    with plain_failures(), watching(options.progress or False) as progress:
+        run = Run(options.threads, options.max_results, progress)
+        yield Call(Job(read(budget), replace(options, memory=None), run), session, budget)

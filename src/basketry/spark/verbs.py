@@ -1,75 +1,124 @@
 """The public verbs for Spark DataFrames."""
 
 import logging
-import weakref
-from contextlib import ExitStack
-from typing import Any, Unpack
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from typing import Unpack
 
+import polars as pl
+import pyarrow as pa
 from pyspark.sql import DataFrame
+from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 
 from basketry.errors import BasketryError
-from basketry.model.baskets import Baskets
-from basketry.options.keywords import ItemsetKeywords, RuleKeywords, ShareKeywords
+from basketry.options.checks import one_of
+from basketry.options.choices import ITEMSET_VERBS
+from basketry.options.keywords import CountKeywords, ItemsetKeywords, RuleKeywords, ShareKeywords
 from basketry.options.parsing import parse
-from basketry.spark.calls import Call
-from basketry.spark.cluster_reading import read_frame
+from basketry.options.signatures import takes_options_of
+from basketry.spark.answers import Answer, Findings, unpacked
+from basketry.spark.calls import Call, open_call
+from basketry.spark.reading import read_frame
 
 
-def closed(frame: DataFrame, **options: Unpack[ItemsetKeywords]) -> DataFrame:
-    """Itemsets to which no item can be added without losing a basket."""
-    return _results(frame, "closed", options)
+@takes_options_of("closed")
+def closed(frame: DataFrame, **keywords: Unpack[ItemsetKeywords]) -> DataFrame:
+    """Itemsets to which no item can be added without losing a basket, in no order.
+
+    Args:
+        frame: Order lines, or an array of items in each row. `where` is Spark's SQL.
+    """
+    return _results(frame, "closed", keywords)
 
 
-def frequent(frame: DataFrame, **options: Unpack[ItemsetKeywords]) -> DataFrame:
-    """Every itemset that enough baskets hold."""
-    return _results(frame, "frequent", options)
+@takes_options_of("frequent")
+def frequent(frame: DataFrame, **keywords: Unpack[ItemsetKeywords]) -> DataFrame:
+    """Every itemset that enough baskets hold, in no order.
+
+    Args:
+        frame: Order lines, or an array of items in each row. `where` is Spark's SQL.
+    """
+    return _results(frame, "frequent", keywords)
 
 
-def maximal(frame: DataFrame, **options: Unpack[ItemsetKeywords]) -> DataFrame:
-    """Frequent itemsets with no frequent superset."""
-    return _results(frame, "maximal", options)
+@takes_options_of("maximal")
+def maximal(frame: DataFrame, **keywords: Unpack[ItemsetKeywords]) -> DataFrame:
+    """The longest itemsets that enough baskets hold, in no order.
+
+    Args:
+        frame: Order lines, or an array of items in each row. `where` is Spark's SQL.
+    """
+    return _results(frame, "maximal", keywords)
 
 
-def generators(frame: DataFrame, **options: Unpack[ItemsetKeywords]) -> DataFrame:
-    """Frequent itemsets that gain baskets whichever item is taken out."""
-    return _results(frame, "generators", options)
+@takes_options_of("generators")
+def generators(frame: DataFrame, **keywords: Unpack[ItemsetKeywords]) -> DataFrame:
+    """Frequent itemsets that gain baskets whichever item is taken out, in no order.
+
+    Args:
+        frame: Order lines, or an array of items in each row. `where` is Spark's SQL.
+    """
+    return _results(frame, "generators", keywords)
 
 
-def share_frequent(frame: DataFrame, **options: Unpack[ShareKeywords]) -> DataFrame:
-    """Itemsets that carry at least a given share of the total value."""
-    return _results(frame, "share", options)
+@takes_options_of("share")
+def share_frequent(frame: DataFrame, **keywords: Unpack[ShareKeywords]) -> DataFrame:
+    """Itemsets that carry at least a given share of the total value, in no order.
+
+    Args:
+        frame: Order lines, or an array of items in each row. `where` is Spark's SQL.
+    """
+    return _results(frame, "share", keywords)
 
 
-def rules(frame: DataFrame, **options: Unpack[RuleKeywords]) -> DataFrame:
-    """Rules `antecedent => consequent`."""
-    return _results(frame, "rules", options)
+@takes_options_of("rules")
+def rules(frame: DataFrame, **keywords: Unpack[RuleKeywords]) -> DataFrame:
+    """Rules such as "who buys these also buys those", in no order.
+
+    Args:
+        frame: Order lines, or an array of items in each row. `where` is Spark's SQL.
+    """
+    return _results(frame, "rules", keywords)
 
 
-def count(frame: DataFrame, kind: str, **options: Any) -> int:
-    """The exact number of results that the command `kind` would give."""
-    with ExitStack() as stack:
-        call, baskets = _read(frame, kind, options, stack)
-        return call.count(baskets)
+@takes_options_of("count")
+def count(frame: DataFrame, kind: str, **keywords: Unpack[CountKeywords]) -> int:
+    """The exact number of results that a verb would give, without storing them.
+
+    Args:
+        frame: Order lines, or an array of items in each row. `where` is Spark's SQL.
+        kind: closed, frequent, maximal, generators, share or rules. The options are that verb's.
+    """
+    with _call(frame, one_of((*ITEMSET_VERBS, "rules"))(kind, "kind"), keywords) as call:
+        return call.count()
 
 
-def _results(frame: DataFrame, verb: str, options: Any) -> DataFrame:
-    with ExitStack() as stack:
-        call, baskets = _read(frame, verb, options, stack)
-        answer = call.answer(baskets)
-        _log(answer.empty.origin.notes)
-        results = answer.frame()
-        # Once the cache has gone, a frame made from this one computes the same rows again.
-        weakref.finalize(results, stack.pop_all().close).atexit = False
-        return results
+def _results(frame: DataFrame, verb: str, keywords: Mapping[str, object]) -> DataFrame:
+    with _call(frame, verb, keywords) as call:
+        answer = call.answer()
+        first = answer.empty if isinstance(answer, Answer) else answer
+        _log(first.origin.notes)
+        table, context = _arrow(first), first.origin.context
+        schema = from_arrow_schema(table.schema)
+        types = to_arrow_schema(schema)
+        if not isinstance(answer, Answer):
+            return call.session.createDataFrame(table.cast(types), schema)
+        return answer.bag.to_frame(lambda own: _arrow(unpacked(own, context)).cast(types), schema)
 
 
-def _read(frame: Any, verb: str, options: Any, stack: ExitStack) -> tuple[Call, Baskets]:
+@contextmanager
+def _call(frame: DataFrame, verb: str, keywords: Mapping[str, object]) -> Iterator[Call]:
     if not isinstance(frame, DataFrame):
         raise BasketryError(f"basketry.spark takes a Spark DataFrame, not {type(frame).__name__}.")
-    call = Call.of(parse(verb, options))
-    baskets = read_frame(frame, call.options, call.budget, stack)
-    _log(baskets.notes)
-    return call, baskets
+    options = parse(verb, keywords)
+    with open_call(frame.sparkSession, options, partial(read_frame, frame, options)) as call:
+        _log(call.job.baskets.notes)
+        yield call
+
+
+def _arrow(result: Findings) -> pa.Table:
+    return result.to_polars().to_arrow(compat_level=pl.CompatLevel.oldest())
 
 
 def _log(notes: tuple[str, ...]) -> None:
