@@ -9,7 +9,7 @@ import polars as pl
 
 from basketry.errors import BasketryError
 from basketry.reading.files import File
-from basketry.reading.phrases import quoted
+from basketry.reading.phrases import listed
 
 # What chardet may answer, and the decoder for it. A few accents do not tell the code pages of the
 # last row from Windows-1252. As candidates they draw Western text away from Russian and Chinese.
@@ -20,6 +20,7 @@ _DECODERS = {
 }
 _SEARCHED_BLOCKS, _EVIDENCE_BYTES, _LEAD_BYTES = 16, 1 << 17, 1 << 10
 _MORE_THAN_ASCII = re.compile(rb"[\0\x80-\xff]")
+_EXAMPLES = 3
 _NOT_ASCII = bytes(range(0x80, 0x100))
 
 
@@ -39,10 +40,9 @@ def as_utf8(file: File, encoding: str | None) -> File:
 
 
 def guess_note(file: File, names: pl.Series) -> str:
-    """Say which code page was taken, with one of these names as it came out."""
-    n_unusual = names.str.count_matches(r"[^\x00-\x7f]")
-    example = names.filter((n_unusual > 0) & (n_unusual == n_unusual.max())).min()
-    shown = f", which gives names such as {quoted(example)}" if example else ""
+    """Say which code page was taken, with a few of these names as they came out."""
+    examples = names.filter(names.str.contains(r"[^\x00-\x7f]")).unique().sort()[:_EXAMPLES]
+    shown = f", which gives names such as {listed(examples.to_list())}" if len(examples) else ""
     return f"Read {file.name} as {file.encoding}{shown}. If names look wrong, give `encoding`."
 
 

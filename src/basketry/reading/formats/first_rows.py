@@ -62,7 +62,10 @@ class Head:
 
     @cached_property
     def body(self) -> list[Sequence[str]]:
-        return [self.rows[at] for at in self.filled if at > self.top]
+        rows = [self.rows[at] for at in self.filled if at > self.top]
+        # Where files were joined, their header comes again.
+        is_header = sum(bool(USUAL_NAME.fullmatch(name.lower())) for name in self.first) > 1
+        return [row for row in rows if row != self.first] if is_header else rows
 
     @cached_property
     def columns(self) -> list[set[str]]:

@@ -25,7 +25,8 @@ SEQUENCES = (
     "they are SPMF's sequences, in which -1 ends an itemset and -2 a sequence. basketry mines "
     "baskets, which have no order: write each on a line of its own, with no -1 or -2."
 )
-_LEAVE_OUT = "To leave it out, give `layout` baskets and name it as `basket`."
+_LEAVE_OUT = "With `layout` baskets, give it as `basket`, or the columns of items as `item`."
+_OTHER_LAYOUTS = "For order lines, give `basket` and `item`, and for records `layout` table."
 
 
 def is_checked(options: Options, is_typed_by_hand: bool) -> bool:
@@ -46,14 +47,16 @@ def fault_of(rows: Rows, names: Sequence[str], options: Options) -> str | None:
     if _most(_BRACKETED.fullmatch(",".join(row)) for row in rows):
         return 'they stand in brackets. Write each as tea,milk or as JSON, ["tea", "milk"].'
     for at in (*range(min(_FIRST_COLUMNS, *map(len, rows))), -1):
-        column, place = [row[at] for row in rows], "last" if at < 0 else _ordinal(at + 1)
+        column = [row[at] for row in rows]
+        place = f"column {quoted(names[at])}" if options.basket else f"{_ordinal(at)} column"
         if separator_within(column, is_alone=False):
             return (
-                f"their {place} cell is itself a list, such as {quoted(max(column, key=len))}. "
-                "Give `layout` baskets with that column as `item`, or the right `separator`."
+                f"the {place} holds lists, such as {quoted(max(column, key=len))}. Give `layout` "
+                "baskets with that column as `item`, or the right `separator`."
             )
         if kind := _other_than_items(rows, at):
-            return f"their {place} cell holds {kind}, such as {quoted(column[-1])}. {_LEAVE_OUT}"
+            others = f" {_OTHER_LAYOUTS}" * (is_regular and options.layout is None)
+            return f"the {place} holds {kind}, such as {quoted(column[-1])}. {_LEAVE_OUT}{others}"
     stems = [match and match[1] for match in map(NUMBERED.fullmatch, names)]
     if len(stems) > 2 and stems[0] is None and stems[1] is not None and len(set(stems[1:])) == 1:
         return f"the column {quoted(names[0])} is not named as the others are. {_LEAVE_OUT}"
@@ -158,6 +161,9 @@ def _other_than_items(rows: Rows, at: int) -> str | None:
         return "the number of items"
     if at == 0 and _are_ids(rows):
         return "row numbers or ids"
+    # The first row may be a header, which joined files repeat.
+    if len(rest := [row for row in rows if row != rows[0]]) >= _SOME_ROWS:
+        rows, column = rest, [row[at] for row in rest]
     kind, *more = set(map(_kind, column))
     if more or kind == "words":
         return None
@@ -205,5 +211,5 @@ def _most(tests: Iterable[object]) -> bool:
     return counts[True] > counts[False]
 
 
-def _ordinal(number: int) -> str:
-    return ("first", "second", "third")[number - 1] if number < 4 else f"{number}th"
+def _ordinal(at: int) -> str:
+    return ("first", "second", "third", "last")[at] if at < 3 else f"{at + 1}th"
