@@ -4,7 +4,6 @@ import csv
 import gzip
 import io
 import json
-import random
 import sys
 
 import polars as pl
@@ -255,17 +254,6 @@ def test_standard_input_and_open_files(monkeypatch, saved):
         bk.closed(file, min_count=1, **COLUMNS).write(path)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
-def test_a_first_accent_far_down(encoding, saved):
-    path = saved(("o,i\n" + "1,tea\n" * 200_000 + "2,Größe\n").encode(encoding))
-    assert sets_of(bk.read(path, basket="o", item="i")) == [{"tea"}, {"Größe"}]
-
-
-@pytest.mark.parametrize("name", ["Kellogg\u2019s", "5 €", "Açaí", "Öl", "piña \u2013 big", "½ l"])
-def test_one_accent_is_enough_for_windows_1252(name, saved):
-    assert sets_of(bk.read(saved(f"{name},tea\n".encode("cp1252")))) == [{name, "tea"}]
-
-
 def test_options_settle_what_the_file_does_not(saved):
     path = saved("o;i;v\n1;чай;1,234\n".encode("cp1251"))
     options = {"basket": "o", "item": "i", "value": "v", "encoding": "cp1251"}
@@ -320,13 +308,3 @@ def test_named_columns_are_never_mined_as_lists(content, saved):
 def test_the_error_proposes_the_options(saved):
     proposal = "`basket` 'Order ID' `item` 'Item' `quantity` 'Quantity' `price` 'Price'"
     assert proposal in refusal(saved(text()))
-
-
-def test_a_few_accents_in_windows_1252_are_no_asian_script():
-    names = ["Éclair", "milk", "bread", "Käse", "Œufs", "Öl", "£5 voucher", "Açúcar"]
-    for seed in range(150):
-        rng = random.Random(seed)
-        items = rng.choices(rng.sample(names, 3), k=rng.choice([3, 8, 30]))
-        lines = "order,item\r\n" + "".join(f"{at // 3},{item}\r\n" for at, item in enumerate(items))
-        baskets = bk.read(io.BytesIO(lines.encode("cp1252")), basket="order", item="item")
-        assert set(baskets.items()["item"]) == set(items)

@@ -100,3 +100,96 @@ def test_a_line_of_totals_is_no_order(saved):
     baskets = bk.read(saved("order,item,value\n1,a,1\n2,b,2\nTotal,2 items,3\n\n"), **options)
     assert baskets.total == 3 and "1 line of totals: line 4" in baskets.notes[0]
     assert bk.read(saved("order,item,value\nTotal,a,1\nTotal,b,2\n"), **options).total == 3
+
+
+def groceries(n_baskets=30):
+    rng = random.Random(1)
+    names = ["tea", "whole milk", "jam", "bun", "salt", "red wine", "fig", "egg"]
+    return [rng.sample(names, rng.randint(1, 4)) for _ in range(n_baskets)]
+
+
+def numbers(basket):
+    return sorted(10 + sum(name.encode()) % 50 for name in basket)
+
+
+def lines_of(rows, separator=","):
+    return "".join(separator.join(map(str, row)) + "\n" for row in rows)
+
+
+@pytest.mark.parametrize(
+    ("row", "separator", "message"),
+    [
+        (lambda n, items: [n, *items], ",", "first column holds row numbers"),
+        (lambda n, items: [f"T{7 * n}", *items], ";", "first column holds row numbers or ids"),
+        (lambda n, items: [len(items), *items], ",", "first column holds the number of items"),
+        (lambda n, items: [*items, f"2024-01-{n % 3 + 1:02}"], "\t", "last column holds dates"),
+        (lambda n, items: [n % 4, items[0]], ",", "first column holds numbers"),
+        (lambda n, items: [n, *numbers(items)], " ", "first column holds row numbers"),
+        (lambda n, items: [len(items), *numbers(items)], " ", "holds the number of items"),
+        (
+            lambda n, items: [n // 3, numbers(items)[0]],
+            " ",
+            "first column holds row numbers or ids",
+        ),
+        (lambda n, items: ["xy"[n % 2], '"{}"'.format(",".join(items))], ";", "holds lists"),
+        (lambda n, items: [" ".join(map(str, numbers(items))), n % 2], "|", "holds lists"),
+        (lambda n, items: [*numbers(items), -1, 7, -1, -2], " ", "SPMF's sequences"),
+        (lambda n, items: [*numbers(items), "#SUP:", n], " ", "itemsets or rules"),
+        (lambda n, items: [f"{item}:1" for item in numbers(items)], " ", "carry values"),
+        (lambda n, items: ["pe"[n % 2], *(items * 3)[:3], "x"], ",", "`layout` table"),
+    ],
+)
+def test_what_is_no_item_is_named_and_never_dropped(row, separator, message, saved):
+    path = saved(lines_of((row(*pair) for pair in enumerate(groceries(), 1)), separator))
+    assert message in refusal(path)
+    assert len(bk.read(path, layout="baskets", separator=separator)) == 30
+
+
+def test_the_check_holds_where_only_the_separator_is_a_guess(saved):
+    rows = [[len(basket), *basket] for basket in groceries()]
+    path = saved(lines_of([["Item(s)", "Item 1", "Item 2", "Item 3", "Item 4"], *rows]))
+    assert "the number of items" in refusal(path, layout="baskets")
+    assert sets_of(bk.read(path, layout="baskets", basket=1)) == list(map(set, groceries()))
+    path = saved("Who,Item 1,Item 2\nAnn,tea,jam\nAnn,jam,\n")
+    assert "'Who' is not named as the others" in refusal(path, layout="baskets")
+    assert "'id' of" in refusal(saved("id,a,b\n1,1,0\n2,2,1\n3,0,1\n"), layout="matrix")
+
+
+def test_honest_baskets_pass_the_check():
+    for seed in range(150):
+        rng = random.Random(seed)
+        names = rng.choice([range(12), range(1000), [f"item {at}" for at in range(40)], "abcdefg"])
+        sizes, order = rng.choice([[3], [8], [1, 2, 3, 6]]), rng.choice([list, sorted])
+        rows = [
+            order(rng.choices(names, k=rng.choice(sizes))) for _ in range(rng.choice([30, 300]))
+        ]
+        rows = order(rows) if len(sizes) > 1 else rows
+        baskets = bk.read(io.StringIO(lines_of([*rows, rows[0]])))
+        assert sets_of(baskets)[:-1] == [set(map(str, row)) for row in rows]
+
+
+@pytest.mark.parametrize("header", ["", "Items\n"])
+@pytest.mark.parametrize("spell", [",".join, ";".join, str])
+def test_lines_in_quotes_are_lists(spell, header, saved):
+    path = saved(header + "".join(f'"{spell(basket)}"\n' for basket in groceries()))
+    assert sets_of(bk.read(path)) == list(map(set, groceries()))
+
+
+def test_a_cell_of_codes_is_split_at_spaces_but_a_name_is_not(saved):
+    path = saved("2024-01-01|7|20 3\n2024-01-01|7|1\n2024-01-02|8|3 20 1\n")
+    assert "`layout` baskets `item` 3" in refusal(path)
+    assert sets_of(bk.read(path, layout="baskets", item=3)) == [
+        {"20", "3"},
+        {"1"},
+        {"1", "3", "20"},
+    ]
+    path = saved("id,items\n1,whole milk\n2,milk\n3,milk bun\n")
+    assert sets_of(bk.read(path, layout="baskets", item="items"))[0] == {"whole milk"}
+
+
+def test_a_header_is_never_a_basket_in_silence(saved):
+    body = lines_of(groceries())
+    assert len(bk.read(saved("Products\n" + body))) == 30
+    assert "could be a title" in refusal(saved("Eins,Zwei,Drei,Vier\n" + body))
+    assert "'Korb', is unlike those after it" in bk.read(saved("Korb\n" + body)).notes[0]
+    assert "Its columns are" in refusal(saved("Order ID,Product\n1,tea\n1,jam\n" * 2))

@@ -10,7 +10,6 @@ import polars as pl
 from basketry.errors import BasketryError
 from basketry.model.baskets import Baskets
 from basketry.model.catalog import Catalog
-from basketry.model.result import Result
 from basketry.options.table import Options
 from basketry.reading.assembly import Draft
 from basketry.reading.encodings import guess_note
@@ -23,7 +22,7 @@ from basketry.reading.formats.parquet import scan_parquet
 from basketry.reading.formats.workbooks import Sheet
 from basketry.reading.layouts.basket_text import BasketText, open_basket_text
 from basketry.reading.layouts.in_memory import open_memory
-from basketry.reading.layouts.misreads import check_title
+from basketry.reading.layouts.misreads import check_title, needs_options
 from basketry.reading.layouts.spmf import Spmf, is_spmf
 from basketry.reading.layouts.wide import Wide
 from basketry.reading.tables import Table, reading
@@ -69,11 +68,6 @@ class Opened:
 
 def open_source(source: Source, options: Options, room: int | None = None) -> Opened:
     """With `room`, only a small part of so many bytes is ever held."""
-    if isinstance(source, Result):
-        raise BasketryError(
-            f"These {type(source).__name__.lower()} are a result, and no source of baskets. Give "
-            "the baskets that they came from. To narrow a result down, use its filter() or top()."
-        )
     if (names := named_files(source)) is None:
         return _open_data(source, options)
     files, notes = open_files(names, options, None if room is None else int(_SPOOLED * room))
@@ -145,6 +139,8 @@ def _parts(file: File, options: Options, notes: list[str]) -> Iterator[tuple[str
                 check_title(source.head, file.name, options)
             if layout == "baskets" and isinstance(source, Delimited):
                 yield layout, open_basket_text(source)
+            elif layout is None and isinstance(source, Delimited) and source.head.is_overrun:
+                raise needs_options(source.table("baskets"), options)
             else:
                 yield layout, source.table(layout)
 

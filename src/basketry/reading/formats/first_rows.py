@@ -15,11 +15,15 @@ SAMPLE_ROWS = 200
 YES = frozenset({"1", "1.0", "1,0", "true", "t", "yes", "y", "x", "wahr", "vrai"})
 NO = frozenset({"0", "0.0", "0,0", "false", "f", "no", "n", "", "?", "na", "nan", "falsch", "faux"})
 
-_TITLE_ROWS, _MANY_ROWS = 4, 5
+# What R, pandas and databases write in the cells after a short basket.
+PADDING = frozenset({"NA", "NaN", "nan", "None", "NULL", "null", "<NA>", "\\N"})
+
+_TITLE_ROWS, _MANY_ROWS, _RARELY = 4, 5, 20
 _TITLE = re.compile(
     r"(?i)^#|:$|\b(baskets|transactions|orders|sales|purchases|receipts|report|export(ed)?|data)\b"
 )
 _FIGURE = re.compile(r"[^\w]{0,3}\d[-+\d\s.,:/'TeE]*[^\w]{0,3}")
+_MEMBER = re.compile(r"[^,;|]+")
 NUMBERED = re.compile(r"(\D*)(\d+)\W*")
 _ITEMS = re.compile(
     r"(item|itemset|product|article|basket|transaction)(s|\(s\))?([ _](list|bought|purchased))?"
@@ -52,7 +56,8 @@ class Head:
         full = next(
             at
             for at, count in counts.items()
-            if count >= min(usual, 3) or (count == 2 and not self.rows[at][0])
+            if count >= min(usual, 3)
+            or (count == min(usual, 3) - 1 and _skips_first(self.rows[at]))
         )
         return full if self._is_regular(full) else self.filled[0]
 
@@ -73,6 +78,11 @@ class Head:
         return [
             {row[at] for row in self.body if at < len(row)} - {""} for at in range(len(self.first))
         ]
+
+    @property
+    def is_overrun(self) -> bool:
+        """Whether rows run on past the first, as lists do under a header such as TID, Items."""
+        return len({len(row) for row in self.body if len(row) > len(self.first)}) > 1
 
     def header_row(self, options: Options, layout: str | None) -> int | None:
         if options.header is False or not self.filled:
@@ -97,13 +107,18 @@ class Head:
         elif layout == "lines" and not names:
             is_header = self._has_usual_names() or self._heads_figures()
         else:
-            is_header = self._could_be_names()
+            is_header = self._could_be_names() or self._is_numbered()
         return self.top if is_header else None
 
     def notes(self, name: str, options: Options, layout: str | None) -> list[str]:
         """Say so where a row was taken for a header and nothing else would show it."""
         is_guess = not options.header and all(map(is_position, options.named))
         header = self.header_row(options, layout) if is_guess else None
+        if header is None and layout == "baskets" and options.header is None and self._is_alone():
+            return [
+                f"The first basket of {name}, {quoted(', '.join(_trimmed(self.first)))}, is unlike "
+                "those after it. If it is a title, turn `header` on."
+            ]
         if header is None or layout not in ("baskets", "lines"):
             return []
         return [
@@ -113,8 +128,7 @@ class Head:
 
     def has_index(self, header: int | None) -> bool:
         """Whether the first column holds the row names that pandas and R write with no name."""
-        names = [] if header is None else _trimmed(self.rows[header])
-        return len(names) > 1 and not names[0] and all(names[1:])
+        return header is not None and _skips_first(self.rows[header])
 
     def layout(self) -> str | None:
         """The likely layout, and None for a table that needs options."""
@@ -154,20 +168,24 @@ class Head:
         if len(filled) <= 2 * size or not any(map(str.isalpha, "".join(above))):
             return []
         rows = [set(self.rows[at]) - {""} for at in filled[size:]]
-        below = Counter(chain.from_iterable(rows))
-        is_long = len(filled) >= _MANY_ROWS
-        if is_long and all(map(is_figure, below)):
+        below = set().union(*rows)
+        if len(filled) >= _MANY_ROWS and all(map(is_figure, below)):
             return filled[:size]
-        if not below.keys().isdisjoint(above):
+        if not below.isdisjoint(above):
             return []
         is_marked = _TITLE.search(" ".join(above)) and not any(map(_TITLE.search, below))
-        # Column names span every basket, and are the one row that has nothing in common with any.
-        is_alone = all(
-            len(row) <= len(above) and max(map(below.__getitem__, row)) > 1 for row in rows
-        )
-        return (
-            filled[:size] if is_set_off or is_marked or (is_long and is_alone and above[1:]) else []
-        )
+        # Column names span every basket.
+        spans_all = max(2, *map(len, rows)) <= len(above) <= max(map(len, self.body), default=0)
+        return filled[:size] if is_set_off or is_marked or (spans_all and self._is_alone()) else []
+
+    def _is_alone(self) -> bool:
+        """Whether the first row has words that no other has, though such rows are rare."""
+        rows = [set(_MEMBER.findall(",".join(self.rows[at]))) for at in self.filled]
+        counts = Counter(chain.from_iterable(rows))
+        is_alone = [all(counts[cell] == 1 for cell in row) for row in rows]
+        has_words = any(map(str.isalpha, "".join(self.first)))
+        is_rare = _RARELY * (sum(is_alone) - 1) < len(rows)
+        return len(rows) >= _MANY_ROWS and has_words and is_alone[0] and is_rare
 
     def _above_baskets(self, options: Options) -> int | None:
         """The last row of any header, or of a title if `header` says that there is one."""
@@ -258,4 +276,10 @@ def is_figure(cell: str) -> bool:
 
 
 def _trimmed(row: Sequence[str]) -> Sequence[str]:
-    return row[: max((at + 1 for at, cell in enumerate(row) if cell), default=0)]
+    filled = (at + 1 for at, cell in enumerate(row) if cell and cell not in PADDING)
+    return row[: max(filled, default=0)]
+
+
+def _skips_first(row: Sequence[str]) -> bool:
+    names = _trimmed(row)
+    return len(names) > 1 and not names[0] and all(names[1:])

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from datetime import UTC, timezone
 from functools import cache
 from itertools import chain, zip_longest
 from numbers import Real
@@ -14,7 +15,10 @@ import numpy as np
 import polars as pl
 
 from basketry.errors import BasketryError
-from basketry.reading.tables import Table, distinct_names, frame_batches
+from basketry.reading.tables import Table, distinct_names, frame_batches, reading
+
+# What pandas' index is called once it has been through a file.
+INDEX_NAMES = frozenset({"Unnamed: 0", "__index_level_0__", ""})
 
 _NAME = "the frame"
 
@@ -41,7 +45,8 @@ def frame_table(source: Any) -> Table | None:
 
     @cache
     def converted(*wanted: str) -> pl.DataFrame:
-        return frame.lazy().select(*wanted).collect(backend="polars").to_native()
+        with reading(_NAME):
+            return frame.lazy().select(*wanted).collect(backend="polars").to_native()
 
     return _converting(frame.columns, converted)
 
@@ -108,6 +113,8 @@ def _from_pandas(column: Any) -> pl.Series:
     # Object columns often mix text and numbers, which Arrow refuses.
     if isinstance(column.dtype, np.dtype) or hasattr(column.array, "sp_index"):
         return _series(column.to_numpy())
+    if isinstance(zone := getattr(column.dtype, "tz", None), timezone) and zone != UTC:
+        return _series(column.dt.tz_localize(None).to_numpy())  # Polars has no zone +05:30.
     if column.dtype == "category":
         categories = _from_pandas(column.cat.categories.to_series())
         return categories.extend_constant(None, 1).gather(column.cat.codes.to_numpy(np.int64))

@@ -11,6 +11,7 @@ from basketry.errors import BasketryError
 from basketry.options.table import Options
 from basketry.reading.assembly import Draft
 from basketry.reading.formats.frames import (
+    INDEX_NAMES,
     as_sequence,
     collection_table,
     frame_table,
@@ -85,7 +86,7 @@ def _read_one_hot(source: Any, options: Options) -> Draft | None:
     if isinstance(source, np.ndarray) and source.ndim == 2 and source.dtype.kind in "biuf":
         cells = _checked(Cells.of_dense(np.asarray(source)), layout)
         return read_matrix(cells, pl.Series(np.arange(source.shape[1])))
-    if not is_a(source, "pandas", "DataFrame"):
+    if not is_a(source, "pandas", "DataFrame") or INDEX_NAMES.intersection(source.columns[:1]):
         return None
     dtypes = set(source.dtypes)
     if not dtypes or not all(dtype.kind in "biuf" for dtype in dtypes):

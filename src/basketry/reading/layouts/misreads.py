@@ -7,7 +7,7 @@ from itertools import chain, pairwise
 
 from basketry.errors import BasketryError
 from basketry.options.table import Options
-from basketry.reading.formats.first_rows import NUMBERED, USUAL_NAME, Head, is_figure
+from basketry.reading.formats.first_rows import NUMBERED, PADDING, USUAL_NAME, Head, is_figure
 from basketry.reading.phrases import quoted
 from basketry.reading.proposals import proposal
 from basketry.reading.tables import Table
@@ -17,9 +17,9 @@ Rows = Sequence[Sequence[str]]
 # So many rows rule out that a column counts up or counts items by chance, or that it is sorted.
 _SOME_ROWS, _MANY_ROWS = 5, 20
 _FIRST_COLUMNS = 12
-_PADDING = {"NA", "NaN", "nan", "None", "NULL", "null", "<NA>", "\\N"}
 _DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}\b|\d\d?:\d\d\b")
 _PUNCTUATION = re.compile(r"\s*[,;|]\s*")
+_VALUED = re.compile(r"\d+[:(\[][\d.]+[)\]]?")
 _BRACKETED = re.compile(r"[\[{]{1,2}[^\]}]*[\]}]{1,2}")
 SEQUENCES = (
     "they are SPMF's sequences, in which -1 ends an itemset and -2 a sequence. basketry mines "
@@ -46,9 +46,15 @@ def fault_of(rows: Rows, names: Sequence[str], options: Options) -> str | None:
         return "they are itemsets or rules in SPMF's form. Give the baskets that they came from."
     if _most(_BRACKETED.fullmatch(",".join(row)) for row in rows):
         return 'they stand in brackets. Write each as tea,milk or as JSON, ["tea", "milk"].'
+    if not is_regular and all(_VALUED.fullmatch(cell) for row in rows for cell in row):
+        return (
+            f"their items carry values, as in {quoted(rows[0][0])}. Give them as order lines, or "
+            "in SPMF's form items:total:values."
+        )
+    is_named = options.basket and len(names) > 1
     for at in (*range(min(_FIRST_COLUMNS, *map(len, rows))), -1):
         column = [row[at] for row in rows]
-        place = f"column {quoted(names[at])}" if options.basket else f"{_ordinal(at)} column"
+        place = f"column {quoted(names[at])}" if is_named else f"{_ordinal(at)} column"
         if separator_within(column, is_alone=False):
             return (
                 f"the {place} holds lists, such as {quoted(max(column, key=len))}. Give `layout` "
@@ -60,9 +66,8 @@ def fault_of(rows: Rows, names: Sequence[str], options: Options) -> str | None:
     stems = [match and match[1] for match in map(NUMBERED.fullmatch, names)]
     if len(stems) > 2 and stems[0] is None and stems[1] is not None and len(set(stems[1:])) == 1:
         return f"the column {quoted(names[0])} is not named as the others are. {_LEAVE_OUT}"
-    repeats = (len({*row} - _PADDING) < sum(cell not in _PADDING for cell in row) for row in rows)
-    if options.layout is None and is_regular and len(rows) >= _SOME_ROWS and _most(repeats):
-        return "most of them hold a value twice, as records do. For records, give `layout` table."
+    if options.layout is None and _are_records(rows):
+        return "they are records, in which a value depends on its column. Give `layout` table."
     return None
 
 
@@ -139,7 +144,7 @@ def separator_within(cells: Iterable[str], *, is_alone: bool) -> str | None:
 
 def padding_of(rows: Rows) -> list[str]:
     """What R and pandas write in the empty cells after a short basket, if these rows show it."""
-    markers = {row[-1] for row in rows if len(row) > 2 and row[-1] == row[-2]} & _PADDING
+    markers = {row[-1] for row in rows if len(row) > 2 and row[-1] == row[-2]} & PADDING
     pairs = (pair for row in rows for pair in pairwise(row))
     is_trailing = all(then == cell for cell, then in pairs if cell in markers)
     return sorted(markers) if is_trailing and len(set(map(len, rows))) == 1 else []
@@ -167,7 +172,9 @@ def _other_than_items(rows: Rows, at: int) -> str | None:
     kind, *more = set(map(_kind, column))
     if more or kind == "words":
         return None
-    others = Counter(_kind(cell) for cell in set(chain.from_iterable(rows)) - set(column))
+    others = Counter[str]()
+    for cell, count in (Counter(chain.from_iterable(rows)) - Counter(column)).items():
+        others[_kind(cell)] += count
     columns = (set(map(_kind, cells)) for cells in zip(*rows, strict=False))
     is_apart = len(set(map(len, rows))) == 1 and any(kind not in own for own in columns)
     return kind if is_apart or 2 * others[kind] < others.total() else None
@@ -189,6 +196,23 @@ def _are_ids(rows: Rows) -> bool:
     stem, *more = {re.sub(r"\d+", "0", cell) for cell in column}
     is_own_stem = not more and all(re.sub(r"\d+", "0", cell) != stem for cell in others)
     return (is_own_stem and len(rows) > 2) or (is_long and 2 * len(others) < others.total())
+
+
+def _are_records(rows: Rows) -> bool:
+    """Whether values repeat within rows, and mean something else in each column."""
+    if len(rows) < _MANY_ROWS or len(set(map(len, rows))) > 1:
+        return False
+    n_repeating = sum(
+        len({*row} - PADDING) < sum(cell not in PADDING for cell in row) for row in rows
+    )
+    if _SOME_ROWS * n_repeating < len(rows):
+        return False
+    # In sorted baskets too, the first column has other items than the last.
+    if all(min(_steps(row), default=-1) >= 0 or [*row] == sorted(row) for row in rows):
+        return False
+    columns = [set(cells) for cells in zip(*rows, strict=True)]
+    fewest = min(columns, key=len)
+    return 2 * len(fewest) < _MANY_ROWS and any(map(fewest.isdisjoint, columns))
 
 
 def _steps(cells: Sequence[str]) -> list[int]:

@@ -13,6 +13,7 @@ from basketry.options.table import Options
 from basketry.reading import where
 from basketry.reading.assembly import Draft
 from basketry.reading.formats.first_rows import SAMPLE_ROWS
+from basketry.reading.formats.frames import INDEX_NAMES
 from basketry.reading.layouts import misreads
 from basketry.reading.layouts.lists import (
     as_written,
@@ -29,8 +30,6 @@ from basketry.reading.phrases import counted, left_out_note, quoted
 from basketry.reading.tables import TOTAL, Table, exactly
 
 _ROW = "(row number)"
-# What pandas' index is called once it has been through a file.
-_INDEX_NAMES = ("Unnamed: 0", "__index_level_0__", "")
 _BATCH_CELLS, _CELLS_IN_A_LIST = 1 << 24, 16
 _ROWS_FOR_NOTES, _MOST_IDS_COMPARED = 1000, 1 << 20
 
@@ -49,7 +48,7 @@ class _Roles:
         keys = [table.resolve(column, "basket") for column in options.basket]
         customer = [table.resolve(options.customer, "customer")] if options.customer else []
         split = where.columns_of(options.split, "split", table) if options.split else []
-        index = [name for name in table.columns if name == table.index or name in _INDEX_NAMES]
+        index = [name for name in table.columns if name == table.index or name in INDEX_NAMES]
         others = {*keys, *customer, *split, *index}
         items = list(dict.fromkeys(table.resolve(column, "item") for column in options.item))
         items = items or [*filter(None, [table.lists])]
@@ -179,8 +178,7 @@ class Wide:
             self._separator = within or ("," if options.item else None)
         if self._separator:
             rows = members_of(cells.to_series(), self._separator).to_list()
-        names = columns if table.has_header else []
-        if is_checked and (fault := misreads.fault_of(rows, names, options)):
+        if is_checked and (fault := misreads.fault_of(rows, columns, options)):
             raise misreads.misread(table, fault, options)
         self._padding = misreads.padding_of(rows)
 
