@@ -14,7 +14,7 @@ NAMES = [
     ("cp1252", "piña,jamón,azúcar,Plátano,Champú,Açúcar,Açaí,Pão,Promoção,milk"),
     ("cp1252", "Smør,Blåbær,Rødvin,Mjölk,Jäätelö,Brauð,milk"),
     ("cp1252", "£5 voucher,Kellogg\u2019s,5 €,½ l,Tea \u2013 big,Coke®,Oreo™,milk"),
-    ("cp1251", "чай,молоко,Хлеб,Масло сливочное,сахар,Кофе,Пакет"),
+    ("cp1251", "чай,молоко,Хлеб,Масло сливочное,яйца,Кофе,Пакет"),
     ("gbk", "牛奶,面包,鸡蛋,全脂牛奶,酸奶,矿泉水,苹果,方便面"),
 ]
 

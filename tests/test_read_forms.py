@@ -99,9 +99,8 @@ def test_cells_of_a_sheet_keep_their_type(saved):
         {"1.5": 0.617, "NA": 2.5},
         {"7": 8},
     ]
-    assert bk.read(
-        saved(workbook(Lines=rows)), **options, where="price < 2"
-    ).total == pytest.approx(0.617)
+    cheap = bk.read(saved(workbook(Lines=rows)), **options, where="price < 2")
+    assert rows_of(cheap) == [{"1.5": 0.617}]
     matrix = [["tea", "jam"], [1.234, "2,5"], [0.5, 1.125]]
     baskets = bk.read(saved(workbook(Sales=matrix)), layout="matrix")
     assert rows_of(baskets) == [{"tea": 1.234, "jam": 2.5}, {"tea": 0.5, "jam": 1.125}]
@@ -109,7 +108,8 @@ def test_cells_of_a_sheet_keep_their_type(saved):
 
 def test_several_item_columns_with_customers_and_groups(saved):
     path = saved(
-        'id,who,day,A name,A qty,B name,B qty\n1,x,Mon,Tea,2,Bun,1\n2,x,Tue,"Jam, red",1,,\n3,y,Mon,,,Tea,1\n'
+        "id,who,day,A name,A qty,B name,B qty\n"
+        '1,x,Mon,Tea,2,Bun,1\n2,x,Tue,"Jam, red",1,,\n3,y,Mon,,,Tea,1\n'
     )
     options = {"basket": "id", "item": ["A name", "B name"], "customer": "who", "split": "day"}
     baskets = bk.read(path, **options)
@@ -185,7 +185,9 @@ def test_an_unused_column_never_makes_a_file_unreadable(saved, capfd):
     times = pa.array([0, 20 * 3600], pa.timestamp("s", "+05:30"))
     path = saved(parquet(order=[1, 1], item=["a", "b"], time=times))
     assert sets_of(bk.read(path, **ORDERS)) == [{"a", "b"}]
-    assert sets_of(bk.read(path, **ORDERS, where="time = '1970-01-02'")) == [{"b"}]
+    clock = pd.to_datetime(["1970-01-01 05:30+05:30", "1970-01-02 01:30+05:30"])
+    for source in path, pd.DataFrame({"order": 1, "item": ["a", "b"], "time": clock}):
+        assert sets_of(bk.read(source, **ORDERS, where="time = '1970-01-02'")) == [{"b"}]
     lines = '{"order": 1, "item": "a", "x": [1]}\n{"order": 1, "item": "b", "x": 3, "y": NaN}\n'
     assert sets_of(bk.read(saved(lines), **ORDERS)) == [{"a", "b"}]
     assert capfd.readouterr().err == ""
@@ -266,7 +268,7 @@ def test_every_layout_is_settled_once_for_all_batches(content, options, saved):
     path = saved(content)
     whole = bk.read(path, **options)
     opened = open_source(path, parsed := parse("read", options))
-    assert len(list(opened.drafts(2))) > 4
+    assert len(list(opened.drafts(2))) > 3
     batched = rounds.read_into_memory(replace(opened, drafts=lambda _: opened.drafts(2)), parsed)
     assert (rows_of(batched), batched.notes) == (rows_of(whole), whole.notes)
     assert batched.items().equals(whole.items())

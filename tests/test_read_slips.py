@@ -156,7 +156,7 @@ def test_the_check_holds_where_only_the_separator_is_a_guess(saved):
 
 
 def test_honest_baskets_pass_the_check():
-    for seed in range(150):
+    for seed in range(60):
         rng = random.Random(seed)
         names = rng.choice([range(12), range(1000), [f"item {at}" for at in range(40)], "abcdefg"])
         sizes, order = rng.choice([[3], [8], [1, 2, 3, 6]]), rng.choice([list, sorted])

@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
 
@@ -18,7 +19,7 @@ _DECODERS = {
     **{"ascii": "utf-8", "utf-8": "utf-8", "cp1251": "cp1251", "gb18030": "gb18030"},
     **dict.fromkeys(("cp1252", "cp1250", "cp1254", "big5hkscs"), "cp1252"),
 }
-_SEARCHED_BLOCKS, _EVIDENCE_BYTES, _LEAD_BYTES = 16, 1 << 17, 1 << 10
+_SEARCHED_BLOCKS, _EVIDENCE_BYTES, _LEAD_BYTES = 16, 1 << 17, 1 << 6
 _MORE_THAN_ASCII = re.compile(rb"[\0\x80-\xff]")
 _EXAMPLES = 3
 _NOT_ASCII = bytes(range(0x80, 0x100))
@@ -57,10 +58,14 @@ def _detected(file: File) -> str:
         return "utf-8"
     import chardet
 
-    found = chardet.detect(evidence, include_encodings=_DECODERS, compat_names=False)["encoding"]
-    if found is None:
-        raise BasketryError(f"{file.name} is not text, Parquet, Excel, zip or gzip.")
-    return _DECODERS[found]
+    # Some releases raise RuntimeError where no candidate fits.
+    with suppress(RuntimeError):
+        found = chardet.detect(evidence, include_encodings=_DECODERS, compat_names=False)
+        if found["encoding"]:
+            return _DECODERS[found["encoding"]]
+    raise BasketryError(
+        f"{file.name} is not text, Parquet, Excel, zip or gzip. If it is text, give its `encoding`."
+    )
 
 
 def _evidence(file: File) -> bytes:

@@ -135,8 +135,11 @@ def _spelled(frame: pl.DataFrame) -> pl.DataFrame:
         digits = cells.bin.encode("hex")
         uuids = digits.str.replace(r"^(.{8})(.{4})(.{4})(.{4})(.{12})$", "$1-$2-$3-$4-$5")
         is_text = digits.str.contains(_READABLE)
-        texts = pl.select(pl.when(is_text).then(cells)).to_series().cast(pl.String)
-        frame = frame.with_columns(texts.fill_null(uuids).alias(cells.name))
+        texts = pl.select(pl.when(is_text).then(digits).otherwise(pl.lit(""))).to_series()
+        texts = texts.str.decode("hex").cast(pl.String)
+        frame = frame.with_columns(
+            texts.zip_with(is_text.fill_null(False), uuids).alias(cells.name)
+        )
     return frame
 
 

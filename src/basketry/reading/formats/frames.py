@@ -119,7 +119,7 @@ def _from_pandas(column: Any) -> pl.Series:
         categories = _from_pandas(column.cat.categories.to_series())
         return categories.extend_constant(None, 1).gather(column.cat.codes.to_numpy(np.int64))
     if sys.modules.get("pyarrow") and not hasattr(column.dtype, "freq"):
-        return pl.Series(column)
+        return pl.from_pandas(column.to_frame("cells")).to_series()
     return _series(column.to_numpy(object))
 
 

@@ -124,7 +124,7 @@ def without_mark(numbers: pl.Series) -> pl.Series:
     """1.234 as 1234e-3, which means the same whichever decimal mark the texts beside it have."""
     text = pl.first().cast(pl.String)
     decimals = text.str.extract(r"\.([0-9]+)$").str.len_bytes()
-    bare = pl.format("{}e-{}", text.str.replace(".", "", literal=True), decimals)
+    bare = text.str.replace(".", "", literal=True) + "e-" + decimals.cast(pl.String)
     return numbers.to_frame().select(bare.fill_null(text).alias(numbers.name)).to_series()
 
 
