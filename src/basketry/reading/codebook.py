@@ -135,7 +135,8 @@ class Codebook:
         """Rows from runs that are whole baskets, with all the baskets of their customers. The
         positions say which runs the baskets are: a credit note or a dropped basket is none."""
         n_items, threads = len(self.catalog), self.options.threads
-        same = np.arange(n_items, dtype=np.int32)
+        # The last is for the code -1, of a blank.
+        same = np.append(np.arange(n_items, dtype=np.int32), np.int32(-1))
         parts = [
             (lines, same if own.ids is None else own.ids)
             for own in baskets

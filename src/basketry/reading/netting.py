@@ -173,7 +173,7 @@ def _net(
     for basket in range(len(ends)):
         start = size
         for line in range(np.uint64(offsets[basket]), np.uint64(offsets[basket + 1])):
-            item = ids[np.uint32(codes[line])]
+            item = ids[codes[line]]
             if item < 0:
                 continue
             place = np.uint64(places[np.uint32(item)])

@@ -18,6 +18,7 @@ from basketry.options.parsing import reading_given
 from basketry.options.table import Options
 from basketry.reading.census import Census, Staged, stage_draft
 from basketry.reading.codebook import Closing, Codebook
+from basketry.reading.files import named_files, resolved
 from basketry.reading.line_source import LineSource
 from basketry.reading.runs import grouped
 from basketry.reading.sources import Opened
@@ -90,4 +91,6 @@ def read_into_memory(opened: Opened, options: Options) -> Baskets:
 
 def finished(rows: Database, closing: Closing, opened: Opened, options: Options) -> Baskets:
     notes = (*closing.notes, *opened.encoding_notes(closing.context.catalog))
-    return Baskets(rows, closing.context, None, notes, opened.paths, reading_given(options))
+    files = named_files(options.products) or ()
+    paths = (*opened.paths, *filter(None, map(resolved, files)))
+    return Baskets(rows, closing.context, None, notes, paths, reading_given(options))
