@@ -15,6 +15,8 @@ from bench import (
     library,
     machine,
     memory,
+    offers,
+    questions,
     reading,
     recommending,
     reporting,
@@ -44,6 +46,9 @@ MEASURES = {
         verbs.verbs,
         classic.classic,
         recommending.recommending,
+        offers.offers,
+        questions.questions,
+        questions.truths,
         reporting.report,
         reading.reading,
         scale.disk,
@@ -51,7 +56,7 @@ MEASURES = {
     )
 }
 # These take many minutes and much memory, so they run only when they are named.
-_ON_REQUEST = ("sparse", "disk", "spark")
+_ON_REQUEST = ("sparse", "questions", "truths", "disk", "spark")
 
 
 def main() -> int:

@@ -27,7 +27,7 @@ class Baskets:
     `ids` has one row per basket, or is None where baskets are known by position. `notes` are
     sentences on what reading left out or changed. `paths` are the files that were read, and
     `options` the input options that were given. With `split`, `groups` has each basket's
-    group, or null.
+    group, or null. `n_customers` counts those who are named, where the baskets are in memory.
     """
 
     is_read: ClassVar[bool] = True
@@ -39,6 +39,7 @@ class Baskets:
     paths: tuple[str, ...] = ()
     options: Mapping[str, Any] = field(default_factory=dict)
     groups: pl.Series | None = None
+    n_customers: int | None = None
 
     @staticmethod
     def checked(baskets: Any) -> "Baskets":

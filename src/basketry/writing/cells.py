@@ -32,7 +32,10 @@ def list_cells(column: NameLists | pl.Series) -> pl.Series:
 
 def split_cells(cells: pl.Series) -> pl.Series:
     """The lists that `list_cells` wrote."""
-    members = cells.fill_null("").str.replace_many(_ESCAPES_AS_CODES).str.split("|")
+    texts = cells.fill_null("")
+    members = texts.str.replace_many(_ESCAPES_AS_CODES).str.split("|")
+    if (is_empty := texts == "").any():
+        members = members.list.head(members.list.len() * ~is_empty)
     return members.list.eval(pl.element().str.replace_many(_CHARACTERS))
 
 
