@@ -1,10 +1,14 @@
 """The product table, and hierarchies of categories."""
 
+import pickle
+
 import polars as pl
 import pytest
 
 import basketry as bk
 from basketry.cli import main
+from basketry.options.table import Options
+from basketry.reading.products import Products
 
 LINES = "order,code,n\n1,10,1\n1,11,2\n2,11,1\n2,10,1\n2,12,1\n3,12,1\n3,99,4\n"
 PRODUCTS = pl.DataFrame(
@@ -145,3 +149,11 @@ def test_every_category_of_complete_journey_has_its_true_count(journey):
         code = f"product_category={name}"
         assert counts.get(code, counts.get(f"{code} ({place})")) == count
     assert any("several coarser categories" in note for note in baskets.notes)
+
+
+def test_the_table_can_be_sent_to_another_machine(saved):
+    path = saved(PRODUCTS.write_csv(), "products.csv")
+    sent = pickle.dumps(Products.of(Options(products=path, label="name"), "code"))
+    path.unlink()
+    cells = pickle.loads(sent).cells(pl.Series([11, None, 99]), ["name"])
+    assert cells["name"].to_list() == ["Milk", None, None]

@@ -27,24 +27,25 @@ class _Keys:
 
     def rows(self, keys: pl.Series) -> pl.Series:
         """The row of each key, or null."""
-        at = self._keys.search_sorted(keys.fill_null("")).clip(upper_bound=len(self._keys) - 1)
-        return pl.select(
-            pl.when(self._keys.gather(at) == keys).then(self._rows.gather(at))
-        ).to_series()
+        at = self._keys.search_sorted(keys.fill_null(self._keys[0]))
+        at = at.clip(upper_bound=len(self._keys) - 1)
+        is_found = self._keys.gather(at) == keys
+        return pl.select(pl.when(is_found).then(self._rows.gather(at))).to_series()
 
 
 class Products:
     """`table` is for finding columns, and `paths` are the files that it came from."""
 
-    def __init__(self, table: Table, key: str, paths: Sequence[str], ignore_case: bool) -> None:
-        self.table, self.paths, self._ignore_case = table, tuple(paths), ignore_case
-        self._key = table.whole([key]).to_series()
-        self._columns: dict[str, pl.Series] = {}
-        keys = self._spelled(self._key)
+    def __init__(self, table: Table, key: str, options: Options) -> None:
+        self.table, self._ignore_case = table, options.ignore_case
+        self.paths = tuple(filter(None, map(resolved, named_files(options.products) or ())))
+        named = (table.find(own) for own in (options.label, *options.category) if own is not None)
+        self._columns = table.whole([*dict.fromkeys([key, *filter(None, named)])]).to_dict()
+        self._key = self._columns[key]
+        self._indexes: dict[str, _Keys] = {}
+        keys = self._key if self._key.dtype.is_integer() else self._spelled(self._key)
         if keys.null_count() == len(keys):
             raise BasketryError(f"The column {quoted(key)} of {table.name} holds no items.")
-        self._exact = _Keys(keys)
-        self._numbered: dict[str, _Keys] = {}
         self._check_repeats(keys)
 
     @staticmethod
@@ -53,13 +54,17 @@ class Products:
             return None
         key = options.products_key or item_column
         table = _open(options, key)
-        paths = [path for name in named_files(options.products) or () if (path := resolved(name))]
         if options.products_key is None and (is_position(key) or table.find(key) is None):
             raise BasketryError(
                 f"`products` has no column named {quoted(key)}, as `item` is. "
                 f"{table.column_list()} Give its column of items as `products_key`."
             )
-        return Products(table, table.resolve(key, "products_key"), paths, options.ignore_case)
+        return Products(table, table.resolve(key, "products_key"), options)
+
+    def __getstate__(self) -> dict[str, object]:
+        """Another machine cannot open the file, so it gets the columns that were read."""
+        read = Table.of(self.table.name, pl.DataFrame(self._columns))
+        return vars(self) | {"table": replace(self.table, batches=read.batches)}
 
     def cells(self, items: pl.Series, columns: Sequence[str]) -> pl.DataFrame:
         """Row i has the cells of `items[i]`, or nulls where the table lacks that item."""
@@ -75,39 +80,49 @@ class Products:
         if lacking.is_empty():
             return [*self.table.notes]
         examples = listed(lacking.head(_EXAMPLES).to_list())
-        hint = f" Is {quoted(self._key.name)} the right `products_key`?" * (
-            len(lacking) == len(items)
-        )
+        lacks_all = len(lacking) == len(items)
+        hint = f" Is {quoted(self._key.name)} the right `products_key`?" if lacks_all else ""
         return [
             *self.table.notes,
             f"Kept {counted(len(lacking), 'item')} that the product table lacks"
             f"{', such as' if len(lacking) > _EXAMPLES else ':'} {examples}.{hint}",
         ]
 
+    def _whole(self, items: pl.Series) -> pl.Series:
+        return items.cast(pl.Int64, strict=False)
+
     def _spelled(self, items: pl.Series) -> pl.Series:
-        """As text, and without the .0 that a blank cell makes pandas give to whole numbers."""
         texts = clean(items).cast(pl.String)
-        if items.dtype.is_float() or items.dtype.is_decimal():
-            return texts.str.replace(r"\.0+$", "")
         return texts.str.to_lowercase() if self._ignore_case else texts
 
+    def _without_point(self, items: pl.Series) -> pl.Series:
+        """One blank cell makes pandas write 7.0 for 7."""
+        return self._spelled(items).str.replace(r"^([0-9]+)\.0+$", "$1")
+
+    def _without_zeros(self, items: pl.Series) -> pl.Series:
+        """The texts 007 and 7 are two items, but the number 7 may have been either."""
+        return self._without_point(items).str.replace(r"^0+([0-9]+)$", "$1")
+
     def _rows(self, items: pl.Series) -> pl.Series:
-        keys = self._spelled(items)
-        rows = self._exact.rows(keys)
-        if rows.null_count() == keys.null_count():
-            return rows
-        # The texts 007 and 7 are two items, but the number 7 may have been either.
-        are_texts = is_text(items.dtype) and is_text(self._key.dtype)
-        number = r"^([0-9]+)\.0$" if are_texts else r"^0*([0-9]+)(?:\.0)?$"
-        if number not in self._numbered:
-            self._numbered[number] = _Keys(self._spelled(self._key).str.replace(number, "$1"))
-        return rows.fill_null(self._numbered[number].rows(keys.str.replace(number, "$1")))
+        """The row of each item, or null. Each form is tried on what the one before has left."""
+        forms = [self._spelled, self._without_point]
+        if items.dtype.is_signed_integer() and self._key.dtype.is_signed_integer():
+            forms = [self._whole]
+        elif not (is_text(items.dtype) and is_text(self._key.dtype)):
+            forms = [self._spelled, self._without_zeros]
+        rows = pl.Series(dtype=pl.UInt32).clear(len(items))
+        for form in forms:
+            if len(left := (rows.is_null() & items.is_not_null()).arg_true()):
+                if (index := self._indexes.get(form.__name__)) is None:
+                    index = self._indexes[form.__name__] = _Keys(form(self._key))
+                rows = rows.scatter(left, index.rows(form(items.gather(left))))
+        return rows
 
     def _check_repeats(self, keys: pl.Series) -> None:
         again = (keys.is_not_null() & ~keys.is_first_distinct()).arg_true()
         if again.is_empty():
             return
-        first = self._exact.rows(keys.gather(again))
+        first = self._rows(self._key.gather(again))
         for cells in self.table.whole([n for n in self.table.columns if n != self._key.name]):
             if cells.dtype == pl.Object:
                 continue
