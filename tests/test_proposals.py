@@ -61,6 +61,21 @@ EXPORTS = {
         18,21-07-2015,milk""",
         "basket Member_number; basket Date; item itemDescription",
     ),
+    "customers on one day": (
+        """TRANSACTION_DT,CUSTOMER_ID,PRODUCT_ID,AMOUNT,SALES_PRICE
+        11/13/2000,11,4710,2,60
+        11/13/2000,11,4711,1,46
+        11/13/2000,12,4710,1,30""",
+        "basket CUSTOMER_ID; basket TRANSACTION_DT; item PRODUCT_ID; quantity AMOUNT; "
+        "value SALES_PRICE",
+    ),
+    "an order from two shops": (
+        """order_id,ordered_at,shop_id,sku
+        1,2025-01-01 09:00,A,T1
+        1,2025-01-01 09:00,B,J1
+        2,2025-01-01 09:30,A,T1""",
+        "basket order_id; item sku",
+    ),
     "receipts that start anew": (
         """Store,Day,Receipt No,Product
         A,2025-01-01,1,tea

@@ -238,16 +238,18 @@ def _basket_keys(columns: Sequence[_Column]) -> Iterator[list[_Column]]:
     runs = [own for own in others if own.cells.drop_nulls().rle_id().max() == len(own.distinct) - 1]
     # With no names to go by, a column of numbers beside a date may be a customer's.
     unknown = [own for own in others if dates and own.name.isdigit() and own.numbers is not None]
-    for column in (*orders, *runs, *customers, *unknown):
-        key, ids = [column], _codes([column])
-        # Numbers of receipts start anew each day or in each store, and a customer comes again.
-        if dates and all(_varies(own.days, ids) for own in dates):
-            key.append(dates[0])
-        key += [own for own in columns if own.is_named(_PLACE) and _varies(own.cells, _codes(key))]
-        if _groups_lines(_codes(key)):
-            yield key
     moments = [own for own in dates if own.distinct.str.contains(":").all()]
     moments += [own for own in columns if own.is_time and dates]
+    for column in (*orders, *runs, *customers, *unknown):
+        key, ids = [column], _codes([column])
+        # A customer comes again, and numbers of receipts may start anew each day or in each store.
+        if dates and (column in customers or all(_varies(own.days, ids) for own in dates)):
+            key.append(dates[0])
+            ids = _codes(key)
+        if all(_varies(own.cells, ids) for own in moments):
+            key += [own for own in columns if own.is_named(_PLACE) and _varies(own.cells, ids)]
+        if _groups_lines(_codes(key)):
+            yield key
     for key in ([dates[0], own] if own.is_time else [own] for own in moments):
         if _groups_lines(_codes(key)):
             yield key
@@ -289,12 +291,15 @@ def _is_item(column: _Column, baskets: pl.Series) -> bool:
 def _figures(columns: Sequence[_Column], item: _Column, baskets: pl.Series) -> Roles:
     """The quantity, and the price or the value. A price does not grow with the quantity."""
     numeric = [own for own in columns if own.numbers is not None and not own.is_named(_SIDE_FIGURE)]
-    quantity = next((own for own in numeric if own.is_named(_QUANTITY)), None)
+    # In some languages an amount is a number of units.
+    amounts = [own for own in numeric if own.words == "amount" and own.cells.mode().min() == "1"]
+    quantity = next((own for own in numeric if own.is_named(_QUANTITY)), next(iter(amounts), None))
+    numeric = [own for own in numeric if own is not quantity and not own.is_named(_QUANTITY)]
     prices = [own for own in numeric if own.is_named(_PRICE) and not own.is_named(_VALUE)]
     # An order's total stands on each of its lines.
     values = [own for own in numeric if own.is_named(_VALUE) and _varies(own.cells, baskets)]
     net = [own for own in values if own.is_named(r"\bnet")]
-    money = next((own for own in (*net, *prices, *values) if not own.is_named(_QUANTITY)), None)
+    money = next(iter([*net, *prices, *values]), None)
     if quantity is None or money is None:
         return [(role, own) for role, own in (("quantity", quantity), ("value", money)) if own]
     lines = pl.DataFrame({"item": item.cells, "money": money.numbers, "units": quantity.numbers})
