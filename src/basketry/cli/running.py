@@ -33,7 +33,7 @@ _FUNCTIONS = {
     "recommend": "analysis.recommend.recommend",
     "evaluate": "analysis.evaluate.evaluation_table",
     "inspect": "present.inspection.summarise",
-    "report": "present.report.write_report",
+    "report": "present.report.writing.write_report",
     "generate": "synthetic.generate",
     "spark": "spark.command.run_on_spark",
     "compile": "cli.compiling.compile_everything",

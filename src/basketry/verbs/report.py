@@ -7,7 +7,7 @@ from basketry.model.rules import Rules
 from basketry.options.keywords import ReportKeywords
 from basketry.options.parsing import parse
 from basketry.options.signatures import takes_options_of
-from basketry.present.report import Report, write_report
+from basketry.present.report.writing import Report, write_report
 from basketry.reading.sources import Source
 from basketry.support.forks import fork_safe
 from basketry.writing.files import Location

@@ -1,6 +1,6 @@
-"""The charts of the report, and `.plot()`, which stacks them in one Plotly figure."""
+"""Charts, and `.plot()`, which stacks them in one Plotly figure."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 from basketry.errors import optional
 from basketry.model.baskets import Baskets
@@ -11,12 +11,15 @@ from basketry.present.charts.network import network_chart
 from basketry.present.charts.scatter import scatter_chart
 from basketry.present.charts.style import BASE_LAYOUT, Chart
 
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
 # A browser draws more points than this slowly.
 _MOST_POINTS = 5000
 _GAP_PIXELS = 110
 
 
-def plot(shown: Any) -> Any:
+def plot(shown: Baskets | Itemsets | Rules) -> "Figure":
     """A Plotly figure of `Baskets`, `Itemsets` or `Rules`."""
     subplots = optional("plotly.subplots", extra="report")
     charts = _charts(shown)
@@ -41,16 +44,13 @@ def plot(shown: Any) -> Any:
     return figure.update_layout(BASE_LAYOUT, height=height, margin={"t": 50})
 
 
-def basket_charts(baskets: Baskets, currency: str = "") -> dict[str, Chart]:
-    """The best items by count and, where there are values, by value; and the baskets' sizes."""
-    measures = ("count", "value") if baskets.context.has_values else ("count",)
-    charts = {by: item_chart(baskets, by, currency) for by in measures}
-    return charts | {"sizes": basket_size_chart(baskets)}
-
-
 def _charts(shown: Baskets | Itemsets | Rules) -> list[Chart]:
     if isinstance(shown, Baskets):
-        return list(basket_charts(shown).values())
+        measures = ("count", "value") if shown.context.has_values else ("count",)
+        return [*(item_chart(shown, by) for by in measures), basket_size_chart(shown)]
     if isinstance(shown, Itemsets):
         return [itemset_chart(shown)]
-    return [scatter_chart(shown.head(_MOST_POINTS), of=len(shown)), network_chart(shown)]
+    first, names = shown.head(_MOST_POINTS), shown.origin.context.catalog.display_names
+    by = "affinity" if "affinity" in shown.measures else "lift"
+    dots = scatter_chart(first, names, first.column(by), by.capitalize(), of=len(shown))
+    return [dots, network_chart(shown)]

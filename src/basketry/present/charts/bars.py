@@ -30,19 +30,19 @@ _MOST_SIZE_BARS = 30
 Pieces = Sequence[tuple[float, str]]
 
 
-def item_chart(baskets: Baskets, by: str, currency: str = "") -> Chart:
+def item_chart(baskets: Baskets, by: str) -> Chart:
     """The best items `by` count or value."""
     figures = baskets.items()[by].to_numpy()
     best = np.argsort(-figures, kind="stable")[:_ITEMS]
     best = best[figures[best] > 0]
     names, lengths = item_names(baskets.context, best), figures[best].tolist()
-    totals = [money(own, currency) if by == "value" else f"{own:,}" for own in lengths]
+    totals = [money(own) if by == "value" else f"{own:,}" for own in lengths]
     bars = [[piece] for piece in zip(lengths, names, strict=True)]
     title = "Top items by value" if by == "value" else "Items in the most baskets"
     return _ranking(title, totals, names, bars, width=38)
 
 
-def itemset_chart(itemsets: Itemsets, currency: str = "") -> Chart:
+def itemset_chart(itemsets: Itemsets) -> Chart:
     """The first itemsets by their count, or by their value and each item's part of it."""
     shown, context = itemsets.head(_ITEMSETS), itemsets.origin.context
     found, names = shown.found, set_names(context, shown.found.sets)
@@ -51,14 +51,14 @@ def itemset_chart(itemsets: Itemsets, currency: str = "") -> Chart:
         totals = [counted(count, "basket") for count in lengths]
     else:
         lengths = context.amounts(found.values).tolist()
-        totals = [money(value, currency) for value in lengths]
+        totals = [money(value) for value in lengths]
     bars = [[(length, " + ".join(own))] for length, own in zip(lengths, names, strict=True)]
     if shown.item_values is not None:
         values = members(found.sets, context.amounts(shown.item_values).tolist())
         for row, own in enumerate(values):
             parts = sorted(zip(own, names[row], strict=True), key=lambda part: -abs(part[0]))
             names[row] = [name for _, name in parts]
-            bars[row] = [(value, f"{name}: {money(value, currency)}") for value, name in parts]
+            bars[row] = [(value, f"{name}: {money(value)}") for value, name in parts]
     title = f"The first {len(shown)} of {len(itemsets):,}" if len(shown) < len(itemsets) else "All"
     title += f" itemsets, with their {'counts' if found.values is None else 'values'}"
     return _ranking(title, totals, [" + ".join(own) for own in names], bars, width=88)

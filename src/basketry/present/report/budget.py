@@ -1,49 +1,32 @@
-"""One time budget for many searches."""
+"""One budget for many searches. It counts work, so a busy machine makes the same page."""
 
-import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TypeVar
 
-from numba.core import event
-
+from basketry.engine.query import WORK_PER_SECOND, Allowance
 from basketry.errors import OutOfTime, TooManyResults
+from basketry.present.report.slices import Search
 
-Progress = Callable[[float, int], None]
 Answer = TypeVar("Answer")
 
+# More lines than this get a budget in proportion, since merely passing over them is no runaway.
+_USUAL_LINES = 1_000_000
 
-class Budget(event.Listener):
-    """Its clock stops while Numba compiles or loads, so a first run makes the same page."""
 
-    def __init__(self, seconds: float, progress: Progress | None = None) -> None:
-        self._end, self._progress = time.monotonic() + seconds, progress
-        self._depth, self._paused_at = 0, 0.0
+class Budget:
+    def __init__(self, job: Search) -> None:
+        scale = max(1, int(job.baskets.rows.item_counts.sum()) / _USUAL_LINES)
+        self._left = int(job.options.seconds * WORK_PER_SECOND * scale)
 
-    def attempt(self, search: Callable[[Progress], Answer]) -> Answer | None:
-        """Give a search half of the time left. It stops at its first `progress` after that."""
-        reserve = self._left() / 2
-
-        def progress(done: float, results: int) -> None:
-            if self._left() < reserve and not self._depth:
-                raise OutOfTime("The report's time is up.")
-            if self._progress:
-                self._progress(done, results)
-
+    def attempt(self, search: Callable[[Search], Answer], job: Search) -> Answer | None:
+        """Give a search half of the work that is left. The answer is None if it needs more."""
+        granted = self._left // 2
+        allowance = Allowance(granted)
         try:
-            with event.install_listener("numba:compiler_lock", self):
-                return search(progress) if reserve > 0 else None
+            answer = search(replace(job, run=replace(job.run, allowance=allowance)))
         except (OutOfTime, TooManyResults):
+            self._left -= granted
             return None
-
-    def on_start(self, event: object) -> None:
-        if not self._depth:
-            self._paused_at = time.monotonic()
-        self._depth += 1
-
-    def on_end(self, event: object) -> None:
-        self._depth -= 1
-        if not self._depth:
-            self._end += time.monotonic() - self._paused_at
-
-    def _left(self) -> float:
-        return self._end - time.monotonic()
+        self._left -= granted - allowance.left
+        return answer

@@ -1,198 +1,204 @@
-"""Choose a threshold, and search for what the page shows."""
+"""Choose a threshold, and search for each part of the page."""
 
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from itertools import islice
-from typing import Any
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 import numpy as np
+import polars as pl
 
-from basketry.association.arrays import united
-from basketry.engine.arrays import Found, Sets
-from basketry.engine.measure import item_totals
-from basketry.engine.ranking.best_first import best_first
+from basketry.analysis.substitutes import substitute_table
+from basketry.engine.arrays import Ints
+from basketry.engine.search import mine
 from basketry.mining.job import Job
-from basketry.mining.query import query_of
-from basketry.model.baskets import Baskets
 from basketry.model.itemsets import Itemsets
-from basketry.model.result import Origin
 from basketry.model.rules import Rules
-from basketry.options.table import Options
 from basketry.present.distortions import Distortion, basket_sizes, find_distortions, size_at
-from basketry.present.report.budget import Budget, Progress
-from basketry.present.report.variety import Giants, distinct, fragments, lucky_copies, near_copies
-from basketry.verbs import mining
+from basketry.present.report import bundles, offers, rules
+from basketry.present.report.budget import Budget
+from basketry.present.report.listing import Listed, Listing
+from basketry.present.report.slices import Search, asking, only_categories, only_products, rows_of
 
-CANDIDATES = 5000
-RULE_SIZE = 3
-USUAL_P_VALUE = 0.05
+Answer = TypeVar("Answer")
+Thresholds = Sequence[int | None]
+
 # Each threshold that is tried leaves about so many pairs and triples.
-_COMBINATIONS = (10_000, 1000, 100, 10)
-# Ranking the rules of more itemsets than this, which no deadline interrupts, would take too long.
+COMBINATIONS = (20_000, 2000, 200, 20)
+# A low threshold of the user's is raised for rules, until it leaves no more than this.
 MOST_UNIONS = 100_000
-_SEVERAL_BASKETS = 5
+SUBSTITUTES = 3
 # The part of the baskets that are no giants.
 _ORDINARY = 0.95
-# With fewer rules than this that pass the test for chance, the page adds those that fail it.
-_ENOUGH_RULES = 10
+_SEVERAL_BASKETS = 5
+_LEAST_FOR_PARTNERS = 3
 
 
-@dataclass(frozen=True)
+@dataclass
 class Findings:
     """A part is None if it does not apply, or if its search is among the `unfinished`."""
 
-    together: Itemsets | None = None
-    bundles: Itemsets | None = None
-    losses: Itemsets | None = None
-    rules: Rules | None = None
-    # How many rules there were before `max_rules`, and how many of the last could be chance.
-    n_rules: int = 0
-    n_doubtful: int = 0
+    together: Listing[Itemsets] | None = None
+    bundles: Listing[Itemsets] | None = None
+    losses: Listing[Itemsets] | None = None
+    losing_categories: Itemsets | None = None
+    rules: Listing[Rules] | None = None
+    opportunities: Listing[Rules] | None = None
+    categories: Listing[Rules] | None = None
+    differences: pl.DataFrame | None = None
+    # What the pages of single products and categories show.
+    partners: Listing[Rules] | None = None
+    category_partners: Listing[Rules] | None = None
+    substitutes: pl.DataFrame | None = None
+    recommender: Rules | None = None
+    evaluation: pl.DataFrame | None = None
+
     min_count: int | None = None
-    raised_for_time: bool = False
-    # Set where `min_count` would give rules from more than `MOST_UNIONS` itemsets.
-    rule_min_count: int | None = None
-    fees: tuple[Any, ...] = ()
-    # Baskets with more items than this could not carry a finding.
     giant_size: int | None = None
+    # Ids. The fees are among what is left out.
+    fees: tuple[int, ...] = ()
+    left_out: tuple[int, ...] = ()
     distortions: tuple[Distortion, ...] = ()
-    unfinished: tuple[str, ...] = ()
+    unfinished: list[str] = field(default_factory=list)
 
 
-def find(job: Job, choices: Options, parts: list[str]) -> Findings:
-    """Search for these parts of `Findings`, at a higher threshold each time that one is late."""
-    baskets = job.baskets
-    sizes = basket_sizes(baskets)
-    distortions = find_distortions(baskets, sizes)
-    fees = [item for own in distortions for item in own.options.get("exclude", ())]
+def find(job: Job, supplied: Collection[str]) -> Findings:
+    """Every part that the baskets allow, but for those that the user `supplied`."""
+    baskets, catalog = job.baskets, job.baskets.context.catalog
+    distortions = find_distortions(baskets, sizes := basket_sizes(baskets))
     has_giants = any("max_basket_size" in own.options for own in distortions)
-    findings = Findings(distortions=tuple(d for d in distortions if "exclude" not in d.options))
-    if not parts:
-        return findings
-    findings = replace(
-        findings,
-        fees=() if choices.keep_fees else tuple(fees),
-        giant_size=size_at(sizes, _ORDINARY) if has_giants and not choices.keep_giants else None,
+    fee_codes = [code for own in distortions for code in own.options.get("exclude", ())]
+    fees = () if job.options.keep_fees else catalog.ids(fee_codes, "exclude")
+    findings = Findings(
+        giant_size=size_at(sizes, _ORDINARY)
+        if has_giants and not job.options.keep_giants
+        else None,
+        fees=fees,
+        left_out=(*fees, *catalog.ids(job.options.exclude, "exclude")),
+        distortions=tuple(own for own in distortions if "exclude" not in own.options),
     )
-    searches = _Searches(job, choices, findings)
-    best = None
-    for tries, min_count in enumerate(searches.thresholds()):
-        found = replace(findings, min_count=min_count, raised_for_time=tries > 0)
-        for part in parts:
-            fields = searches.attempt(getattr(searches, part), min_count=min_count)
-            found = replace(found, **fields or {"unfinished": (*found.unfinished, part)})
-        if best is None or len(found.unfinished) < len(best.unfinished):
-            best = found
-        if not best.unfinished:
-            break
-    return best or replace(findings, unfinished=tuple(parts))
+    # The budget ends every search, so none needs the line that says how to stop it.
+    run = job.run if job.options.progress else replace(job.run, progress=None)
+    search = Search(baskets, job.options, run, findings.giant_size)
+    searches = _Searches(_leaving_out(search, findings.left_out), findings)
+    searches.find_bundles(supplied)
+    if "rules" not in supplied:
+        searches.find_rules()
+        searches.find_offers()
+    searches.find_for_each_item()
+    return findings
 
 
 class _Searches:
-    """The search for each part takes the options of a verb, and gives fields of `Findings`."""
+    """They fill in the findings, and share one budget."""
 
-    def __init__(self, job: Job, choices: Options, findings: Findings) -> None:
-        exclude, size = [*choices.exclude, *findings.fees], findings.giant_size
-        self._baskets, self._choices, self._request = job.baskets, choices, choices
-        self._options = {"exclude": exclude, "threads": job.run.threads}
-        self._excluded = job.baskets.context.catalog.ids(exclude, "exclude")
-        self._budget = Budget(float(choices.seconds), job.run.progress)
-        self._giants = None if size is None else Giants(job.baskets, size)
+    def __init__(self, job: Search, findings: Findings) -> None:
+        self._whole, self._findings = job, findings
+        self._products, self._categories = only_products(job), only_categories(job)
+        self._budget = Budget(self._products)
+        n_baskets, choices = len(job.baskets), job.options
+        self._given = choices.min_count or math.ceil((choices.min_support or 0) * n_baskets)
+        self._least = self._given or min(max(2, n_baskets // 100), _SEVERAL_BASKETS)
+        self._counts = self._commonest_counts()
+        findings.min_count = self._given or next(iter(self._thresholds(COMBINATIONS)), None)
 
-    def attempt(self, search: Callable[..., Any], **options: Any) -> Any:
-        def watched(progress: Progress) -> Any:
-            return search(**self._options, **options, progress=progress)
+    def find_bundles(self, supplied: Collection[str]) -> None:
+        baskets, findings = self._products.baskets, self._findings
+        values = rows_of(baskets).values
+        has_losses = values is not None and bool(values.min(initial=0) < 0)
+        # An item in every basket would be the weakest link of every closed bundle.
+        everywhere = np.flatnonzero(baskets.rows.item_counts == len(baskets)).tolist()
+        varying = self._products
+        if varying.options.max_p_value != 1:
+            varying = _leaving_out(varying, (*findings.left_out, *everywhere))
+        thresholds = [self._given] if self._given else self._thresholds(COMBINATIONS)
+        for part, searching, job, applies in (
+            ("together", bundles.commonest, varying, True),
+            ("bundles", bundles.richest, varying, baskets.context.has_values),
+            ("losses", bundles.worst, self._products, has_losses),
+        ):
+            if applies and part not in supplied:
+                setattr(findings, part, self._listing(part, searching, job, thresholds))
+        if self._categories and has_losses:
+            losing = bundles.losing_items(self._categories)
+            findings.losing_categories = replace(losing, origin=self._whole.origin())
+        if baskets.groups is not None and baskets.groups.drop_nulls().n_unique() > 1:
+            given = [self._given or None]
+            findings.differences = self._try("differences", bundles.differences, varying, given)
 
-        return self._budget.attempt(watched)
+    def find_rules(self) -> None:
+        sizes = (MOST_UNIONS, *COMBINATIONS) if self._given else COMBINATIONS
+        found = self._listing("rules", rules.all_rules, self._products, self._thresholds(sizes))
+        if found is not None:
+            self._findings.rules = rules.table_rules(found, self._whole.options)
+            if self._whole.baskets.context.has_values:
+                best = rules.opportunities(self._products, found)
+                self._findings.opportunities = best.within(self._whole.baskets.context)
 
-    def thresholds(self) -> Iterator[int]:
-        """The count that the user gave, or ever higher ones that suit the data."""
-        baskets = self._baskets
-        if self._request.min_count or self._request.min_support:
-            yield self._request.min_count or query_of(self._request, baskets.context).min_count
-            return
-        least = min(max(2, len(baskets) // 100), _SEVERAL_BASKETS)
-        shape = {"min_size": 2, "max_size": RULE_SIZE, "top": _COMBINATIONS[0]}
-        commonest = self.attempt(mining.frequent, source=baskets, min_count=least, **shape)
-        if commonest is not None:
-            counts = commonest.found.counts.tolist()
-            yield from sorted(
-                {_rounded(counts[n - 1]) if n <= len(counts) else least for n in _COMBINATIONS}
-            )
+    def find_offers(self) -> None:
+        findings, job = self._findings, self._products
+        learned = self._try("offers", offers.learn, job, [None])
+        if learned is not None:
+            findings.recommender = learned
+            findings.evaluation = self._try("evaluation", offers.evaluate, job, [None])
 
-    def together(self, **options: Any) -> dict[str, Any]:
-        commonest = mining.closed(self._baskets, **self._shape(), **options)
-        if self._choices.max_overlap < 1:
-            commonest = commonest.filter(~fragments(commonest.found))
-        return {"together": self._varied(commonest)}
+    def find_for_each_item(self) -> None:
+        findings, least = self._findings, [self._given or _LEAST_FOR_PARTNERS]
+        findings.partners = self._listing("partners", rules.partners, self._products, least)
+        if self._categories:
+            pairs = self._listing("categories", rules.partners, self._categories, least)
+            findings.category_partners = pairs
+            if pairs is not None:
+                findings.categories = rules.best_pairs(pairs, self._whole.options)
+        if self._whole.baskets.context.has_customers:
+            job = asking(self._whole, "substitutes", top=SUBSTITUTES)
+            findings.substitutes = self._try("substitutes", substitute_table, job, [None])
 
-    def bundles(self, **options: Any) -> dict[str, Any]:
-        richest = mining.share_frequent(self._baskets, closed=True, **self._shape(), **options)
-        return {"bundles": self._varied(richest)}
+    def _commonest_counts(self) -> Ints | None:
+        """The counts of the commonest pairs and triples, the highest first."""
+        job = self._products
+        top = MOST_UNIONS if self._given else COMBINATIONS[0]
+        shape = {"min_size": 2, "max_size": rules.rule_size(job.options), "top": top}
+        asked = asking(job, "frequent", min_count=self._least, **shape)
+        found = self._budget.attempt(lambda own: mine(own.baskets.rows, own.query, own.run), asked)
+        return None if found is None else found.counts
 
-    def losses(self, **options: Any) -> dict[str, Any]:
-        """Single items count here, however rare: one that loses money is a finding."""
-        baskets = self._baskets
-        chunks = (rows.values for rows in baskets.rows.chunks() if rows.values is not None)
-        if all(values.min(initial=0) >= 0 for values in chunks):
-            return {"losses": None}
-        shape: dict[str, Any] = self._shape() | {"min_size": max(2, self._request.min_size)}
-        bundles = mining.share_frequent(baskets, closed=True, losses=True, **shape, **options)
-        values, counts = item_totals(baskets.rows), baskets.rows.item_counts
-        losing = np.setdiff1d(np.flatnonzero((values < 0) & (counts > 0)), self._excluded)
-        items = Found(Sets.of(losing[:, None].tolist()), counts[losing], values[losing])
-        worst = best_first([items, bundles.found], losses=True)
-        origin = Origin(baskets.context, "share", paths=baskets.paths)
-        return {"losses": self._varied(Itemsets(worst, origin, intact=False))}
+    def _thresholds(self, sizes: Sequence[int]) -> list[int]:
+        """Rising counts, which leave about so many pairs and triples."""
+        if self._counts is None:
+            return []
+        counts = self._counts.tolist()
+        found = (_rounded(counts[n - 1]) if n <= len(counts) else self._least for n in sizes)
+        # Where many tie, such as in a few long baskets, only a count above them all is any help.
+        above = [counts[0] + 1] if len(counts) >= sizes[-1] else []
+        return sorted({max(count, self._least) for count in (*found, *above)})
 
-    def rules(self, **options: Any) -> dict[str, Any]:
-        choices = self._choices
-        options["max_size"] = max(2, self._request.max_size or RULE_SIZE)
-        unions = mining.frequent(self._baskets, min_size=2, top=MOST_UNIONS + 1, **options)
-        raised = int(unions.found.counts[-1]) + 1 if len(unions) > MOST_UNIONS else None
-        options["min_count"] = raised or options["min_count"]
-        options |= {
-            "max_consequent_size": 1,
-            "min_confidence": choices.min_confidence,
-            "min_improvement": choices.min_improvement or None,
-        }
-        rules = mining.rules(_without_values(self._baskets), correction="bonferroni", **options)
-        if self._giants:
-            sets = united(rules.found.antecedents, rules.found.consequents)
-            rules = rules.filter(~self._giants.dominate(sets, rules.found.counts))
-        lucky = lucky_copies(rules, unions.found, self._baskets.rows.item_counts)
-        p_values = np.where(lucky, 1, rules.column("adjusted_p_value"))
-        doubtful = p_values > USUAL_P_VALUE
-        order = np.lexsort((-rules.column("confidence"), -rules.column("leverage"), doubtful))
-        if "max_p_value" in choices.given or (~doubtful).sum() >= _ENOUGH_RULES:
-            order = order[p_values[order] <= float(choices.max_p_value or USUAL_P_VALUE)]
-        # Near-copies are the first to go, so that rarer items keep their rules.
-        staying = np.lexsort((near_copies(rules._take(order), choices), doubtful[order]))
-        kept = order[np.sort(staying[: choices.max_rules])]
-        return {
-            "rules": replace(rules._take(kept), measures=()),
-            "rule_min_count": raised,
-            "n_rules": len(order),
-            "n_doubtful": int(doubtful[kept].sum()),
-        }
+    def _try(
+        self, part: str, searching: Callable[[Search], Answer], job: Search, thresholds: Thresholds
+    ) -> Answer | None:
+        """The answer at the first threshold whose search finishes."""
+        for min_count in thresholds:
+            options = replace(job.options, min_count=min_count, min_support=None)
+            answer = self._budget.attempt(searching, replace(job, options=options))
+            if answer is not None:
+                return answer
+        self._findings.unfinished.append(part)
+        return None
 
-    def _shape(self) -> dict[str, Any]:
-        top = max(CANDIDATES, self._choices.top or 1)
-        return {"min_size": self._request.min_size, "max_size": self._request.max_size, "top": top}
-
-    def _varied(self, itemsets: Itemsets) -> Itemsets:
-        if self._giants:
-            found = itemsets.found
-            is_item = found.sets.sizes == 1
-            itemsets = itemsets.filter(is_item | ~self._giants.dominate(found.sets, found.counts))
-        positions = islice(distinct(itemsets.found.sets, self._choices), self._choices.top)
-        return itemsets._take(np.fromiter(positions, np.int64))
+    def _listing(
+        self,
+        part: str,
+        searching: Callable[[Search], Listing[Listed]],
+        job: Search,
+        counts: Thresholds,
+    ) -> Listing[Listed] | None:
+        listing = self._try(part, searching, job, counts)
+        return None if listing is None else listing.within(self._whole.baskets.context)
 
 
-def _without_values(baskets: Baskets) -> Baskets:
-    """The page shows no rule's value, and adding those up would take longer than the search."""
-    return replace(baskets, context=replace(baskets.context, has_values=False))
+def _leaving_out(job: Search, ids: Sequence[int]) -> Search:
+    codes = job.baskets.context.catalog.items.gather(list(ids))
+    return replace(job, options=replace(job.options, exclude=tuple(codes)))
 
 
 def _rounded(count: int) -> int:
