@@ -35,7 +35,7 @@ def split_cells(cells: pl.Series) -> pl.Series:
     texts = cells.fill_null("")
     members = texts.str.replace_many(_ESCAPES_AS_CODES).str.split("|")
     if (is_empty := texts == "").any():
-        members = members.list.head(members.list.len() * ~is_empty)
+        members = members.list.head(pl.lit(members.list.len() * ~is_empty))
     return members.list.eval(pl.element().str.replace_many(_CHARACTERS))
 
 
