@@ -1,13 +1,17 @@
-"""Compiled kernels on disk, in the folder that Numba chooses.
+"""Compiled kernels on disk.
 
-Numba's own cache misses a change to a callee in another file, fails on a damaged file, and keeps
-an index that two first runs can garble. Here a file's name says all that went into it.
+Numba's own cache misses a change to a callee in another file, fails on a damaged file, keeps an
+index that two first runs can garble, and does not read a folder that it cannot write. Here a file's
+name says all that went into it.
 """
 
 import hashlib
-import pickle
+import logging
+import os
 import re
 import sys
+import tempfile
+import uuid
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -17,52 +21,76 @@ from typing import Any
 
 import llvmlite
 import numba
-from numba.core import config, serialize
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
 
+_PACKAGE = Path(__file__).parents[2]
+_BESIDE_SOURCES = _PACKAGE / "__pycache__"
 _OWN_IMPORT = re.compile(r"^from (basketry[\w.]*) import ([\w, ]*)", re.MULTILINE)
 
 
-class KernelCache(FunctionCache):
-    def __init__(self, function: Callable[..., Any], *, allocates: bool) -> None:
-        super().__init__(function)
-        self._allocates = allocates
-        self._name = f"{function.__module__}.{function.__name__}.{sys.implementation.cache_tag}"
-        self._stamp = _fingerprint(function.__module__)
+class KernelFiles:
+    """The files of one kernel. A variant names its argument types and the machine."""
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        try:
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._module = function.__module__
+        self._name = f"{function.__module__}.{function.__name__}"
+
+    def has(self, variant: str) -> bool:
+        return any(os.path.isfile(folder / self._file_name(variant)) for folder in _folders())
+
+    def read(self, variant: str) -> bytes | None:
+        for folder in _folders():
             # Decompressing also checks the file's checksum.
-            saved = zlib.decompress(self._path(signature, context.codegen()).read_bytes())
-        except (OSError, zlib.error):
-            return None
-        # Numba would first import all that a compiler needs, which takes longer than most jobs.
-        if self._allocates:
-            rtsys.initialize(context)
-        return self._impl.rebuild(context, pickle.loads(saved))
+            with suppress(OSError, zlib.error):
+                return zlib.decompress((folder / self._file_name(variant)).read_bytes())
+        return None
 
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        if not self._impl.check_cachable(compiled):
+    def write(self, variant: str, code: bytes) -> None:
+        if (folder := writable_folder()) is None:
             return
-        path = self._path(signature, compiled.codegen)
+        unfinished = folder / f"{uuid.uuid4().hex}.part"
         with suppress(OSError):
-            self._impl.locator.ensure_cache_path()
-            with self._cache_file._open_for_write(str(path)) as file:
-                file.write(zlib.compress(serialize.dumps(self._impl.reduce(compiled)), 1))
-            for other in path.parent.glob(f"{self._name}-*.kernel"):
-                if self._stamp not in other.name:
+            try:
+                unfinished.write_bytes(zlib.compress(code, 1))
+                unfinished.replace(folder / self._file_name(variant))
+            finally:
+                unfinished.unlink(missing_ok=True)
+            # Any other folder may serve other versions of basketry too.
+            for other in folder.glob(f"{self._name}-*.kernel") if folder == _BESIDE_SOURCES else ():
+                if _fingerprint(self._module) not in other.name:
                     other.unlink()
 
-    def _path(self, signature: Any, codegen: Any) -> Path:
-        settings = numba.__version__, llvmlite.__version__, config.BOUNDSCHECK, config.OPT
-        variant = _digest(repr((signature, codegen.magic_tuple(), settings)))
-        return Path(self._cache_path, f"{self._name}-{self._stamp}-{variant}.kernel")
+    def _file_name(self, variant: str) -> str:
+        tools = sys.implementation.cache_tag, numba.__version__, llvmlite.__version__
+        return f"{self._name}-{_fingerprint(self._module)}-{_digest(f'{tools}{variant}')}.kernel"
+
+
+@cache
+def writable_folder() -> Path | None:
+    """Where new kernels go. If there is no such place, the first call says so."""
+    for folder in _folders():
+        with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+            return folder
+    logging.getLogger("basketry").warning(
+        "basketry has no folder in which to keep its compiled code, so every run will compile it "
+        "again. Set the environment variable NUMBA_CACHE_DIR to a folder that you can write to."
+    )
+    return None
+
+
+@cache
+def _folders() -> list[Path]:
+    if chosen := numba.config.CACHE_DIR:
+        return [Path(chosen, "basketry")]
+    personal = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA")
+    home = Path(personal or os.path.expanduser("~/.cache"), "basketry")
+    return [_BESIDE_SOURCES, home] if home.is_absolute() else [_BESIDE_SOURCES]
 
 
 @cache
 def _source(module: str) -> str:
-    base = Path(__file__).parents[3].joinpath(*module.split("."))
+    base = _PACKAGE.parent.joinpath(*module.split("."))
     paths = base.with_suffix(".py"), base / "__init__.py"
     return "".join(path.read_text(encoding="utf-8") for path in paths if path.is_file())
 

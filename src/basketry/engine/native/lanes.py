@@ -10,10 +10,10 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core.cgutils import get_or_insert_function, global_constant, make_bytearray
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from basketry.engine.native.bits import I64
+from basketry.engine.native.internals import processor
 from basketry.engine.native.pointers import tagged
 
 
@@ -103,7 +103,7 @@ def store_chosen(typing: Any, pointer: Any, mask: Any, vector: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         target, mask, lanes = args
-        has_compress = "+avx512f" in context.codegen().magic_tuple()[2]
+        has_compress = "+avx512f" in processor()[2]
         piece = VectorType((512 if has_compress else 256) // vector.bits, vector.bits)
         for first in range(0, vector.lanes, piece.lanes):
             order = _constant(range(first, first + piece.lanes), 32)
@@ -126,12 +126,15 @@ def _compressed(builder: Any, lanes: Any, chosen: Any, kind: VectorType) -> Any:
 def _permuted(builder: Any, lanes: Any, chosen: Any, kind: VectorType) -> Any:
     """Without AVX-512, LLVM compresses lane by lane. A table of orders makes it one shuffle."""
     words, share = VectorType(8, 32).llvm, kind.bits // 32
-    orders = bytes(
+    orders = bytearray(
         word
         for mask in range(2**kind.lanes)
         for word in sorted(range(8), key=lambda word: not mask >> (word // share) & 1)
     )
-    table = global_constant(builder, f"orders.{kind}", make_bytearray(orders))
+    content, module = ir.ArrayType(ir.IntType(8), len(orders))(orders), builder.module
+    table = ir.GlobalVariable(module, content.type, module.get_unique_name("orders"))
+    table.initializer, table.global_constant = content, True
+    table.linkage, table.unnamed_addr = "private", True
     rows = builder.bitcast(table, VectorType(8, 8).llvm.as_pointer())
     order = builder.zext(builder.load(builder.gep(rows, [chosen]), align=1), words)
     source, packed = builder.bitcast(lanes, words), words(ir.Undefined)
@@ -167,7 +170,7 @@ def total(typing: Any, vector: Any) -> Any:
 
 def _call(builder: Any, name: str, kind: VectorType, result: Any, args: Any) -> Any:
     signature = ir.FunctionType(result, [arg.type for arg in args])
-    function = get_or_insert_function(builder.module, signature, f"llvm.{name}.{kind}")
+    function = builder.module.declare_intrinsic(f"llvm.{name}.{kind}", fnty=signature)
     return builder.call(function, args)
 
 

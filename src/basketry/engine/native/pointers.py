@@ -14,11 +14,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core.cgutils import get_or_insert_function
-from numba.core.typing.templates import AttributeTemplate
 from numba.extending import (
     NativeValue,
-    infer_getattr,
     intrinsic,
     lower_builtin,
     lower_getattr_generic,
@@ -30,6 +27,7 @@ from numba.extending import (
 )
 
 from basketry.engine.native.bits import I64
+from basketry.engine.native.internals import declare_fields
 
 
 class PointerType(types.Type):
@@ -130,7 +128,7 @@ def prefetch(typing: Any, pointer: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         word, byte = ir.IntType(32), ir.IntType(8).as_pointer()
         kind = ir.FunctionType(ir.VoidType(), [byte, word, word, word])
-        function = get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        function = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
         builder.call(function, [builder.bitcast(args[0], byte), word(0), word(3), word(1)])
         return context.get_dummy_value()
 
@@ -202,12 +200,7 @@ def _move(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.gep(args[0], [args[1]])
 
 
-@infer_getattr
-class _Fields(AttributeTemplate):
-    key = StructType
-
-    def generic_resolve(self, kind: StructType, name: str) -> Any:
-        return kind.fields.get(name)
+declare_fields(StructType)
 
 
 def _field(context: Any, builder: Any, kind: StructType, pointer: Any, name: str) -> Any:
