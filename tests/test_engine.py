@@ -29,7 +29,7 @@ def guarded_memory(monkeypatch):
         return blocks[-1][GUARD:-GUARD].view(dtype)
 
     monkeypatch.setattr(walk_driver, "allocate", allocate)
-    monkeypatch.setattr(walk_driver, "TUNING", walk_driver.Tuning(least_block=4096))
+    monkeypatch.setattr(walk_driver, "TUNING", walk_driver.Tuning(least_block=4096, work_without_masks=0))
     yield
     assert all((block[:GUARD] == 0xA5).all() and (block[-GUARD:] == 0xA5).all() for block in blocks)
 

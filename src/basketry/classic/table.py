@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from basketry.engine.arrays import Flags, Ids, Ints, Rows, Sets, frozen
-from basketry.engine.native.bits import bit_length, scrambled, top_bits
+from basketry.engine.index import index_of, positions
 from basketry.engine.native.jit import kernel, routine
 
 
@@ -68,10 +68,7 @@ def entry_values(rows: Rows) -> Ints:
 
 def first_equal(sets: Sets) -> Ints:
     """For each set, the position of the first one that equals it."""
-    slots = np.full(2 << len(sets).bit_length(), -1, np.int64)
-    firsts = np.empty(len(sets), np.int64)
-    _find_firsts(frozen(sets.offsets), frozen(sets.items), slots, firsts)
-    return firsts
+    return positions(index_of(sets), sets)
 
 
 @routine
@@ -107,27 +104,6 @@ def _renumber(source: Transactions, numbers: Ints, value_of: Ints, target: Trans
             for at in range(start, end):
                 target.values[at] = value_of[target.items[at]]
         target.offsets[row + 1] = end
-
-
-@kernel
-def _find_firsts(offsets: Ints, items: Ids, slots: Ints, firsts: Ints) -> None:
-    for row in range(len(firsts)):
-        start, size = offsets[row], offsets[row + 1] - offsets[row]
-        code = size
-        for at in range(start, start + size):
-            code = scrambled(code ^ top_bits(code, 29) ^ (items[at] + 1))
-        slot = top_bits(code, bit_length(len(slots) - 1))
-        while slots[slot] >= 0:
-            other, same = offsets[slots[slot]], 0
-            if offsets[slots[slot] + 1] - other == size:
-                while same < size and items[other + same] == items[start + same]:
-                    same += 1
-                if same == size:
-                    break
-            slot = (slot + 1) & (len(slots) - 1)
-        if slots[slot] < 0:
-            slots[slot] = row
-        firsts[row] = slots[slot]
 
 
 @kernel

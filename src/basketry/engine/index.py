@@ -8,6 +8,7 @@ from basketry.engine.arrays import Ids, Ints, Sets, frozen
 from basketry.engine.native.bits import bit_length, scrambled, top_bits
 from basketry.engine.native.jit import inlined, kernel
 
+SETS_PER_CALL = 1 << 17
 _POSITION = 2**32 - 1
 
 
@@ -19,18 +20,45 @@ class SetIndex(NamedTuple):
     slots: Ints
 
 
+def empty_index(sets: Sets) -> SetIndex:
+    """An index with room for the sets, which `enter` adds one by one."""
+    slots = np.zeros(2 << len(sets).bit_length(), np.int64)
+    return SetIndex(frozen(sets.offsets), frozen(sets.items), slots)
+
+
 def index_of(sets: Sets) -> SetIndex:
-    slots = np.zeros(4 << len(sets).bit_length(), np.int64)
-    index = SetIndex(frozen(sets.offsets), frozen(sets.items), slots)
-    _fill(index)
+    """Of equal sets, it knows the first."""
+    index = empty_index(sets)
+    for first in range(0, len(sets), SETS_PER_CALL):
+        _enter_all(index, first, min(first + SETS_PER_CALL, len(sets)))
     return index
 
 
 def positions(index: SetIndex, sets: Sets) -> Ints:
     """Where each set stands in the index, or -1."""
-    found = np.empty(len(sets), np.int64)
-    _locate_all(index, frozen(sets.offsets), frozen(sets.items), found)
+    found, offsets, items = np.empty(len(sets), np.int64), frozen(sets.offsets), frozen(sets.items)
+    for first in range(0, len(sets), SETS_PER_CALL):
+        _locate_all(index, offsets[first:], items, found[first : first + SETS_PER_CALL])
     return found
+
+
+@inlined
+def locate(index: SetIndex, items: Ids, size: int) -> int:
+    """The position of the ascending ids `items[:size]`, or -1."""
+    slot = _slot_for(index, items, size, _hash(items, size))
+    return (index.slots[np.uint64(slot)] & _POSITION) - 1
+
+
+@inlined
+def enter(index: SetIndex, position: int) -> int:
+    """Add one of the index's own sets, unless an equal one is there. Give where that one stands."""
+    start = index.offsets[position]
+    items, size = index.items[start:], index.offsets[position + 1] - start
+    hashed = _hash(items, size)
+    slot = _slot_for(index, items, size, hashed)
+    if index.slots[slot] == 0:
+        index.slots[slot] = ((hashed << 24) & ~_POSITION) | (position + 1)
+    return (index.slots[slot] & _POSITION) - 1
 
 
 @inlined
@@ -42,35 +70,26 @@ def _hash(items: Ids, size: int) -> int:
 
 
 @inlined
-def locate(index: SetIndex, items: Ids, size: int) -> int:
-    """The position of the ascending ids `items[:size]`, or -1."""
+def _slot_for(index: SetIndex, items: Ids, size: int, hashed: int) -> int:
+    """The slot that holds the set, or the empty one where it belongs."""
     offsets, known, slots = index
-    hashed = _hash(items, size)
     slot = top_bits(hashed, bit_length(len(slots) - 1))
-    while True:
-        entry = slots[np.uint64(slot)]
-        if entry == 0:
-            return -1
+    while entry := slots[np.uint64(slot)]:
         if (entry ^ (hashed << 24)) >> 32 == 0:
-            position = (entry & _POSITION) - 1
-            start = offsets[np.uint64(position)]
-            same = offsets[np.uint64(position + 1)] - start == size
+            start = offsets[np.uint64((entry & _POSITION) - 1)]
+            same = offsets[np.uint64(entry & _POSITION)] - start == size
             for at in range(size if same else 0):
                 same &= known[np.uint64(start + at)] == items[np.uint64(at)]
             if same:
-                return position
+                break
         slot = (slot + 1) & (len(slots) - 1)
+    return slot
 
 
 @kernel
-def _fill(index: SetIndex) -> None:
-    offsets, items, slots = index
-    for position in range(len(offsets) - 1):
-        hashed = _hash(items[offsets[position] :], offsets[position + 1] - offsets[position])
-        slot = top_bits(hashed, bit_length(len(slots) - 1))
-        while slots[slot]:
-            slot = (slot + 1) & (len(slots) - 1)
-        slots[slot] = ((hashed << 24) & ~_POSITION) | (position + 1)
+def _enter_all(index: SetIndex, first: int, last: int) -> None:
+    for position in range(first, last):
+        enter(index, position)
 
 
 @kernel

@@ -37,19 +37,40 @@ class Amount:
         return self.n_bytes > _BYTES_PER_RESULT * self.n_results
 
 
-def check_results(amount: Amount, run: Run, *, are_candidates: bool = False) -> None:
+def check_results(
+    amount: Amount,
+    run: Run,
+    *,
+    are_candidates: bool = False,
+    noun: str = "results",
+    advice: str = "",
+) -> None:
     """Refuse more results than `max_results`, or results so long that they take as much room.
 
     Not all candidates turn out to be results, so there may be several times more of them.
     """
     roomy = max(run.max_results, Run.max_results)
+    most_bytes = _BYTES_PER_RESULT * roomy
     if amount.n_results > (5 * roomy if are_candidates else run.max_results):
-        raise TooManyResults.past(run.max_results)
-    if amount.n_bytes > (most := _BYTES_PER_RESULT * roomy * (2 if are_candidates else 1)):
-        raise TooManyResults(
-            f"The results would take more than {most / 1e9:,.1f} GB, with about "
-            f"{amount.n_items // amount.n_results:,} items in each. Try `closed`, `max_size`, "
-            "`min_count` or a small `top`, or raise `max_results`."
+        problem = f"There are more than {run.max_results:,} {noun}."
+        advice = advice or "Try `closed`, `top`, `max_size` or a higher threshold"
+    elif amount.n_bytes > (2 * most_bytes if are_candidates else most_bytes):
+        problem = (
+            f"The {noun} would take more than {most_bytes / 1e9:,.1f} GB, with about "
+            f"{amount.n_items // amount.n_results:,} items in each."
+        )
+        advice = advice or "Try `closed`, `max_size`, `min_count` or a small `top`"
+    else:
+        return
+    raise TooManyResults(f"{problem} {advice}, or raise `max_results`.")
+
+
+def check_held(amount: Amount, run: Run) -> None:
+    """Refuse to keep more than `run.max_held_bytes`."""
+    if run.max_held_bytes is not None and amount.n_bytes > run.max_held_bytes:
+        raise BasketryError(
+            "`memory` is too small: the results do not fit, to be sorted. Raise it or the "
+            "threshold, or use `top`. The command can also write them `unsorted`."
         )
 
 
@@ -65,10 +86,5 @@ def held(batches: Iterable[Found], run: Run) -> Iterator[Found]:
     """The same batches, as long as they can all be kept in `run.max_held_bytes`."""
     total = Amount()
     for batch in batches:
-        total += Amount.of(batch)
-        if run.max_held_bytes is not None and total.n_bytes > run.max_held_bytes:
-            raise BasketryError(
-                "`memory` is too small: the results do not fit, to be sorted. Raise it or the "
-                "threshold, or use `top`. The command can also write them `unsorted`."
-            )
+        check_held(total := total + Amount.of(batch), run)
         yield batch

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from basketry.engine.arrays import Ids, Ints, Part, Rows, frozen
-from basketry.engine.native.jit import kernel
+from basketry.engine.native.jit import inlined, kernel
 from basketry.engine.native.pointers import address_of
 from basketry.engine.query import Query
 from basketry.engine.state import RANK, ROW_MASKS, SLACK, SPARSE, Node
@@ -30,7 +30,9 @@ class Root:
     memory: list[np.ndarray]
     held: Ids
     leaders: Ids | None
+    parents: Ids | None
     longest: int
+    with_masks: bool
 
 
 class _Plan(NamedTuple):
@@ -46,7 +48,7 @@ class _Plan(NamedTuple):
 _Layout = tuple[dict[str, np.ndarray], dict[str, int], int]
 
 
-def root_of(part: Part, query: Query) -> Root | None:
+def root_of(part: Part, query: Query, *, with_masks: bool) -> Root | None:
     """None where the part plainly has no result."""
     rows = part.rows
     if rows.n_baskets > MOST_BASKETS or len(rows.items) + len(rows) > MOST_ENTRIES:
@@ -56,7 +58,14 @@ def root_of(part: Part, query: Query) -> Root | None:
     usable[list(query.exclude)] = False
     avoided = np.zeros(rows.n_items, np.bool_)
     avoided[np.asarray(part.avoids, np.int64)] = True
-    if not usable[held].all() or avoided[held].any() or len(held) > (query.max_size or len(held)):
+    # An item and its category are never a generator, so only the other kinds need look out.
+    has_categories = query.parents is not None and query.kind != "generators"
+    parents = np.array(query.parents, np.int32) if has_categories else None
+    n_implied = 0 if parents is None else _n_implied(held, parents)
+    room = (query.max_size or rows.n_items) - (len(held) - n_implied)
+    if not usable[held].all() or avoided[held].any() or room < 0:
+        return None
+    if n_implied and not query.forbids:
         return None
     usable[held] = False
 
@@ -69,7 +78,7 @@ def root_of(part: Part, query: Query) -> Root | None:
     columns[held] = _HELD
     leaders = None
     if part.any_of is not None and not np.isin(held, part.any_of).any():
-        if len(held) == query.max_size:
+        if room == 0 and not query.strips_categories:
             return None
         leaders = np.isin(ids, part.any_of).astype(np.int32)
 
@@ -77,7 +86,7 @@ def root_of(part: Part, query: Query) -> Root | None:
     plan = _Plan(
         columns, branch, len(held), 0 if query.kind == "generators" else min(query.min_size, 2**31)
     )
-    fits_a_word = len(ids) + len(held) <= MOST_MASK_COLUMNS and not query.by_value
+    fits_a_word = with_masks and len(ids) + len(held) <= MOST_MASK_COLUMNS and not query.by_value
     arrays, fields, longest = (_as_masks if fits_a_word else _as_sparse)(rows, query, plan)
     arrays |= {
         "cursor": np.zeros(1, np.int64),
@@ -87,7 +96,17 @@ def root_of(part: Part, query: Query) -> Root | None:
     }
     addresses = {name: address_of(array) for name, array in arrays.items()}
     node = Node(size=len(held) - 1, n_columns=len(ids), n_branches=1, **fields, **addresses)
-    return Root(node, list(arrays.values()), held, leaders, longest + len(held))
+    return Root(
+        node, list(arrays.values()), held, leaders, parents, longest + len(held), with_masks
+    )
+
+
+def _n_implied(items: Ids, parents: Ids) -> int:
+    """How many of the items are categories of others."""
+    is_implied, above = np.zeros(len(items), np.bool_), items
+    while len(above := parents[above][parents[above] >= 0]):
+        is_implied |= np.isin(items, above)
+    return int(is_implied.sum())
 
 
 def _as_masks(rows: Rows, query: Query, plan: _Plan) -> _Layout:
@@ -100,7 +119,7 @@ def _as_masks(rows: Rows, query: Query, plan: _Plan) -> _Layout:
     if plan.n_held or plan.shortest > 1:
         sizes = np.bitwise_count(masks.view(np.uint64) >> np.uint64(plan.branch))
         masks = masks[(masks & held == held) & (sizes >= plan.shortest)] & ~held
-    planes, zeros = np.empty((3, len(masks) + 8), np.int64), np.zeros(64, np.int32)
+    planes, zeros = np.empty((3, len(masks) + SLACK), np.int64), np.zeros(64, np.int32)
     planes[0, : len(masks)] = masks | np.int64(1) << plan.branch
     planes[1], planes[2] = 1, address_of(zeros)
     # No step reads `values` here. They only keep the payload alive.
@@ -110,6 +129,7 @@ def _as_masks(rows: Rows, query: Query, plan: _Plan) -> _Layout:
 
 
 def _as_sparse(rows: Rows, query: Query, plan: _Plan) -> _Layout:
+    # Each row gains an entry for the branch.
     n_entries = len(rows.items) + len(rows) + SLACK
     starts, places = np.empty(len(rows) + 1, np.int32), np.empty(len(rows), np.int32)
     entries = np.empty(n_entries, np.int32)
@@ -144,6 +164,12 @@ def _mask_rows(offsets: Ints, items: Ids, bits: Ints, masks: Ints) -> None:
         masks[row] = mask
 
 
+@inlined
+def _worth(values: Ints, at: np.uint64, scale: tuple[int, int]) -> int:
+    sign, least = scale
+    return max(least, sign * values[at] if len(values) else sign)
+
+
 @kernel
 def _lay_out(
     source: tuple[Ints, Ids, int],
@@ -156,7 +182,6 @@ def _lay_out(
     offsets, items, n_source_baskets = source
     columns, branch, n_held, shortest = plan
     starts, entries, values, places = target
-    sign, least = scale
     n_rows = n_baskets = longest = end = starts[0] = 0
     for row in range(len(offsets) - 1):
         start, held, held_value = end, 0, 0
@@ -167,16 +192,12 @@ def _lay_out(
                 end += 0 <= column < branch
                 if column == _HELD:
                     held += 1
-                    held_value += max(
-                        least, sign * source_values[at] if len(source_values) else sign
-                    )
+                    held_value += _worth(source_values, at, scale)
         place, end = end, end + 1
         for at in range(first, last):
             column = entries[np.uint64(end)] = columns[np.uint32(items[at])]
             if len(values):
-                values[np.uint64(end)] = max(
-                    least, sign * source_values[at] if len(source_values) else sign
-                )
+                values[np.uint64(end)] = _worth(source_values, at, scale)
             end += column > branch
         if held < n_held or held + end - place - 1 < shortest:
             end = start

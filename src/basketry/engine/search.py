@@ -8,22 +8,17 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from basketry.engine.arrays import Database, Found, Part
+from basketry.engine.categories import as_listed
 from basketry.engine.limits import Amount, check_results, held, limited
 from basketry.engine.query import Query, Run
 from basketry.engine.ranking.best_first import best_first
 from basketry.engine.ranking.top import Best, first_floor, next_floor
-from basketry.engine.refine import (
-    confirmed_generators,
-    constrained,
-    widened,
-    without_own_categories,
-)
+from basketry.engine.refine import confirmed_generators, constrained, widened
 from basketry.engine.root import root_of
-from basketry.engine.walk_driver import Floor
-from basketry.engine.work_sharing import Crew
+from basketry.engine.walk_driver import WARMING, Floor, Harvest
+from basketry.engine.work_sharing import SharedWalk
 
 # Once so many bytes are found, a count checks that the whole answer is within the limits.
 _BYTES_ON_TRUST = 1 << 28
@@ -134,32 +129,41 @@ def _best_above(floor: int, database: Database, query: Query, run: Run) -> Found
 
 def _amounts(parts: Iterable[Part], query: Query, run: Run) -> Iterator[Amount]:
     floor = partial(Floor, query.least_score)
-    if query.parents is not None:
+    is_selective = query.by_value or query.min_size > 1 or query.max_size or query.containing
+    # What a closed set lists is known only once its categories are stripped.
+    if query.strips_categories and is_selective:
         return map(Amount.of, _batches(parts, query, run, floor))
-    return (Amount(n) for _, n in _walk(parts, query, run, floor, storing=False))
+    walks = _walks(parts, query, run, floor, storing=False)
+    return (harvest.amount for _, walk in walks for harvest in walk)
 
 
 def _batches(
     parts: Iterable[Part], query: Query, run: Run, floor: Callable[[], Floor]
 ) -> Iterator[Found]:
-    for part, batch in _walk(parts, widened(query), run, floor, storing=True):
-        yield without_own_categories(batch, query, part.rows, run) if query.parents else batch
+    for part, walk in _walks(parts, widened(query), run, floor, storing=True):
+        batches = (harvest.found for harvest in walk if harvest.found is not None)
+        yield from as_listed(batches, part.rows, query, run) if query.strips_categories else batches
 
 
-def _walk(
+def _walks(
     parts: Iterable[Part], query: Query, run: Run, floor: Callable[[], Floor], *, storing: bool
-) -> Iterator[tuple[Part, Any]]:
+) -> Iterator[tuple[Part, Iterator[Harvest]]]:
+    """Each part, with what its walk comes upon."""
     n_found = 0
+
+    def reported(walk: SharedWalk, harvests: Iterator[Harvest]) -> Iterator[Harvest]:
+        nonlocal n_found
+        for harvest in harvests:
+            n_found += harvest.amount.n_results
+            yield harvest
+            if run.progress:
+                run.progress(walk.fraction_done, n_found)
+
     for part in parts:
-        run.check(len(part.rows.items))
-        root = root_of(part, query)
-        if root is None:
-            continue
-        crew = Crew(root, query, run, floor)
-        with closing(crew.harvest(storing=storing)) as harvest:
-            for taken in harvest:
-                if taken is not None:
-                    n_found += len(taken) if storing else taken
-                    yield part, taken
-                if run.progress:
-                    run.progress(crew.fraction_done, n_found)
+        run.check(n_entries := len(part.rows.items))
+        # The work must not depend on what happens to be compiled.
+        with_masks = run.allowance is not None or WARMING.wants_masks(query, n_entries)
+        if (root := root_of(part, query, with_masks=with_masks)) is not None:
+            walk = SharedWalk(root, query, run, floor)
+            with closing(walk.harvest(storing=storing)) as harvests:
+                yield part, reported(walk, harvests)

@@ -17,8 +17,8 @@ GOING, PRUNED, FINISHED, NEEDS_MEMORY, OUTPUT_FULL, HUGE_FAMILY = range(6)
 COLUMN = 2**32 - 1
 RANK = 2**30 - 1
 NO_BRANCH = 1 << 62
-# Elements past the end of an array that a vector may touch.
-SLACK = 64
+# Elements past the end of an array that a vector may touch. None in a node's block is over 16 wide.
+SLACK, _CARVED_SLACK = 64, 16
 
 
 @struct
@@ -75,6 +75,8 @@ class Walk(Struct):
     forbids: bool
     is_maximal: bool
     has_payloads: bool
+    # Without the mask forms the walk is slower, but compiles in under half the time.
+    has_masks: bool
 
     # Whether perfect columns become free items.
     frees: int
@@ -84,11 +86,18 @@ class Walk(Struct):
     max_size: int
     floor: int
     floor_size: int
-    richest_first: int
+    # How many of the best results are wanted, or 0 for all.
+    top: int
     forced_form: int
     # Where a part wants only some of the root's branches: which columns lead.
     has_leaders: int
     leaders: Int32s
+    # With categories, by item. `max_size` then varies, to admit those that will not be listed.
+    has_categories: int
+    max_listed: int
+    parents: Int32s
+    marks: Int64s
+    last_mark: int
 
     # The place. Other threads may take branches of `base` too.
     base: Node
@@ -103,51 +112,87 @@ class Walk(Struct):
     value: int
     has_returns: int
     is_extendable: int
-    stray_reach: int
     n_keys: int
     keys: Int64s
     n_perfect: int
     perfect: Int32s
     n_forbidden: int
+    # By value: the most that an itemset can be worth, in each selected row and with each column.
+    row_reaches: Int64s
+    column_reaches: Int64s
+    stray_reach: int
 
-    # Scratch, by column.
-    tallies: Int32s
-    slots: Int32s
-    sums: Int64s
-    spare: Int64s
-    live: Int64s
-    kept: Int64s
-    zeros: Int64s
-    table: Int32s
-
-    # Scratch for the selected rows of a sparse node, as flat entries.
+    # The block for the arrays that grow with the selected rows.
     scratch: Node
+    # For `sort_keys` and `best_values`.
+    digit_table: Int32s
+    best: Int64s
+
+    # Sparse form: the selected rows, and their entries laid flat with the allowed ones first.
     n_selected: int
     n_entries: int
+    n_allowed: int
     selected_rows: Int32s
     selected_entries: Int32s
     row_ends: Int32s
     row_prefixes: Int64s
+    kept_rows: Int32s
     entry_rows: Int32s
     entry_columns: Int32s
     entry_values: Int64s
+    # By column. Between steps `tallies` and `streaks` are 0, and `slots` are `DROPPED`.
+    tallies: Int32s
+    streaks: Int32s
+    slots: Int32s
+    frequent: Int64s
 
-    # The family of results that is being listed.
+    # Row masks. `key_bits` and `kept_bits` are masks of columns, and `zeros` is an empty payload.
+    key_bits: Int64s
+    kept_bits: Int64s
+    word_tallies: Int32s
+    key_values: Int64s
+    twins: Int32s
+    zeros: Int64s
+
+    # Item masks: the branch's rows, the plane that each of those words came from, the columns that
+    # a wide child copies, and each row's reach before and after it is cut off at 0.
+    branch_rows: Int64s
+    word_planes: Int64s
+    copied_columns: Int64s
+    signed_reaches: Int64s
+    cut_reaches: Int64s
+    # For `gather_bits`, in both mask forms.
+    bit_places: Int64s
+
+    # Subsets form: the cells that a row reaches, and what it gains in each.
+    held_cells: Int32s
+    cell_gains: Int64s
+
+    # The family of results that is being listed. `choices` are its free items, in order.
     is_listing: int
     family_size: int
     family_free: int
+    fewest_picks: int
+    most_picks: int
     n_picked: int
     next_pick: int
+    choices: Int32s
     picked: Int32s
     worths: Int64s
     gains: Int64s
     drags: Int64s
+    # For `top`, where all free items are worth the same: the results with each number of picks.
+    counts_ties: int
+    ties: Int64s
 
-    # Output.
+    # Output. Where results are only counted, `n_items` may fall short.
     is_storing: int
     n_found: int
+    n_items: int
     max_found: int
     max_items: int
+    unsorted_items: Int64s
+    sorted_items: Int64s
     out_offsets: Int64s
     out_items: Int32s
     out_counts: Int64s
@@ -160,18 +205,19 @@ class Walk(Struct):
 def carve(node: Node, n_bytes: int) -> int:
     """The address of the next bytes of a node's block. Check `overdrawn` before any use."""
     start = node.block + node.used
+    # Each part starts a cache line.
     node.used += (n_bytes + 63) & -64
     return start
 
 
 @inlined
 def carve32(node: Node, n: int) -> Int32s:
-    return int32s(carve(node, 4 * n + 64))
+    return int32s(carve(node, 4 * (n + _CARVED_SLACK)))
 
 
 @inlined
 def carve64(node: Node, n: int) -> Int64s:
-    return int64s(carve(node, 8 * n + 64))
+    return int64s(carve(node, 8 * (n + _CARVED_SLACK)))
 
 
 @inlined
@@ -198,8 +244,10 @@ def least_reach(w: Walk, child: Node) -> int:
 @inlined
 def perfect_count(w: Walk, node: Node) -> int:
     """The count that makes a column of this node's child perfect, or -1 if none does."""
-    # The leaders must stay branches. And an item that a return row lacks changes its value.
-    is_barred = (node.n_keys == 0 and w.has_leaders) or (w.has_returns and w.frees)
+    # The leaders must stay branches. And an item is not free if a return row lacks it, which
+    # changes its value, or if it rules out its categories.
+    is_bound = w.frees and (w.has_returns or w.has_categories)
+    is_barred = (node.n_keys == 0 and w.has_leaders) or is_bound
     return -1 if is_barred else w.count
 
 

@@ -1,5 +1,6 @@
 """Plain threads for kernels that release the interpreter lock."""
 
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -7,8 +8,6 @@ from typing import TypeVar
 
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
-
-_AHEAD = 2
 
 
 def in_threads(
@@ -50,13 +49,36 @@ def _next_of(waiting: deque[int]) -> int | None:
         return None
 
 
-def ahead(function: Callable[[Task], Outcome], tasks: Iterable[Task]) -> Iterator[Outcome]:
+def ahead(
+    function: Callable[[Task], Outcome], tasks: Iterable[Task], threads: int = 2
+) -> Iterator[Outcome]:
     """Each task's outcome in order, worked out on threads while the caller goes on."""
+    if threads == 1:
+        yield from map(function, tasks)
+        return
     waiting: deque[Future[Outcome]] = deque()
-    with ThreadPoolExecutor(_AHEAD) as pool:
+    with ThreadPoolExecutor(threads) as pool:
         for task in tasks:
             waiting.append(pool.submit(function, task))
-            if len(waiting) > _AHEAD:
+            if len(waiting) > threads:
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
+
+
+def interruptibly(function: Callable[[], Outcome]) -> Outcome:
+    """Call a long kernel that cannot pause, on a thread that Ctrl-C simply leaves behind."""
+    outcome: Future[Outcome] = Future()
+
+    def work() -> None:
+        try:
+            outcome.set_result(function())
+        except BaseException as failure:
+            outcome.set_exception(failure)
+
+    thread = threading.Thread(target=work, daemon=True)
+    thread.start()
+    # On Windows a wait without a timeout hears no signal.
+    while thread.is_alive():
+        thread.join(0.1)
+    return outcome.result()

@@ -5,6 +5,7 @@ If a forbidden column is in every row of a child, an earlier branch owns all its
 no store of results is consulted, and any branch can run on any thread or machine.
 """
 
+from basketry.engine.categories import settle_relatives
 from basketry.engine.family import count_branches, go_on_listing, report
 from basketry.engine.forms import subsets
 from basketry.engine.forms.dispatch import (
@@ -74,7 +75,7 @@ def _visit(w: Walk, node: Node, branch: int) -> int:
     """Make the child of a branch, report it and descend. Until it reports, it can start over."""
     child = node + 1
     child.size, child.n_free = node.size + 1, 0 if w.by_value else node.n_free
-    if not w.is_maximal and node.form == SUBSETS:
+    if w.has_masks and not w.is_maximal and node.form == SUBSETS:
         subsets.select(w, node, branch, child)
         return report(w, child) if child.size <= w.max_size else PRUNED
     key = node.keys[branch]
@@ -90,6 +91,8 @@ def _visit(w: Walk, node: Node, branch: int) -> int:
     status = project(w, node, branch, child)
     if status != GOING:
         return status
+    if w.has_categories and not settle_relatives(w, node, child):
+        return PRUNED
     if w.n_perfect:
         _take_perfect(w, node, child)
     if child.size > w.max_size:
@@ -136,7 +139,7 @@ def _expand(w: Walk, node: Node, branch: int, child: Node) -> int:
             n_branches -= w.keys[at] >= NO_BRANCH
     if n_branches == 0 or child.size + child.n_free + n_keys < w.min_size:
         return PRUNED
-    if not w.is_maximal and subsets.suits(w, node, child):
+    if w.has_masks and not w.is_maximal and subsets.suits(w, node, child):
         if subsets.build(w, child) == NEEDS_MEMORY:
             return NEEDS_MEMORY
         w.node = node if count_branches(w, child) else child
@@ -149,10 +152,10 @@ def _expand(w: Walk, node: Node, branch: int, child: Node) -> int:
         return NEEDS_MEMORY
     child.cursor[0], child.n_keys, child.n_branches = 0, n_keys, n_branches
     # `top` wants its best results early. Below the root, values grow with depth, and counts fall.
-    child.is_reversed = w.richest_first and (not w.by_value or node.n_keys == 0)
-    sort_keys(w.keys, n_keys, child.keys, w.table)
+    child.is_reversed = w.top > 0 and (not w.by_value or node.n_keys == 0)
+    sort_keys(w.keys, n_keys, child.keys, w.digit_table)
     for at in range(n_keys if w.by_value else 0):
-        child.bounds[at] = w.sums[child.keys[at] & COLUMN]
+        child.bounds[at] = w.column_reaches[child.keys[at] & COLUMN]
 
     has_only_leaves = n_keys == 1 or child.size + 1 == w.max_size
     if has_only_leaves and not (w.forbids or w.by_value):
@@ -160,7 +163,7 @@ def _expand(w: Walk, node: Node, branch: int, child: Node) -> int:
     elif build(w, node, branch, child) == NEEDS_MEMORY:
         return NEEDS_MEMORY
     # Where all the keys are frequent together, only their union can be maximal.
-    if w.is_maximal and 1 < n_branches == n_keys and keep_full_rows(w, child):
+    if w.has_masks and w.is_maximal and 1 < n_branches == n_keys and keep_full_rows(w, child):
         child.n_branches = 1
     w.node = child
     return GOING
@@ -178,6 +181,6 @@ def _drop_poor_keys(w: Walk, node: Node, child: Node) -> int:
         floor, before, w.n_keys = least_reach(w, child), w.n_keys, 0
         for at in range(before):
             key = w.keys[at] & (NO_BRANCH | COLUMN)
-            w.keys[w.n_keys] = key | magnitude(w.sums[key & COLUMN]) << 32
-            w.n_keys += w.sums[key & COLUMN] >= floor
+            w.keys[w.n_keys] = key | magnitude(w.column_reaches[key & COLUMN]) << 32
+            w.n_keys += w.column_reaches[key & COLUMN] >= floor
     return GOING

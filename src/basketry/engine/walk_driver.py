@@ -2,22 +2,28 @@
 
 import ctypes
 from dataclasses import dataclass
-from math import comb
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from basketry.engine import state
 from basketry.engine.arrays import Found, Sets
+from basketry.engine.forms.dispatch import MOST_ITEM_MASK_ROWS
 from basketry.engine.forms.row_masks import TABLE_BITS
 from basketry.engine.forms.sparse import DROPPED
-from basketry.engine.native.pointers import address_of
+from basketry.engine.forms.subsets import MOST_VALUED_KEYS
+from basketry.engine.limits import Amount
+from basketry.engine.native.jit import is_ready
+from basketry.engine.native.pointers import Int32s, address_of
+from basketry.engine.native.small_sorts import DIGIT_TABLE_SIZE
 from basketry.engine.query import Query
 from basketry.engine.root import Root
 from basketry.engine.state import SLACK, Node, Walk
 from basketry.engine.walk import advance
 
 _NO_LIMIT = 2**31
+# A batch is handed over once it is full of results, or of so many items for each.
+_ITEMS_PER_RESULT = 16
 _NODE_BYTES = ctypes.sizeof(Node)
 
 
@@ -30,6 +36,8 @@ class Tuning:
     least_block: int = 1 << 20
     growth: float = 1.5
     forced_form: int = -1
+    # The work that a process does without masks, rather than wait for them to compile.
+    work_without_masks: int = 12_000_000
 
 
 TUNING = Tuning()
@@ -45,7 +53,7 @@ class Floor:
 
 @dataclass(frozen=True, eq=False)
 class Offer:
-    """A node whose remaining branches any walker may take, and the memory that it points to."""
+    """A node whose remaining branches any thread may take, and the memory that it points to."""
 
     node: Node
     prefix: np.ndarray
@@ -53,13 +61,79 @@ class Offer:
     memory: list[np.ndarray]
 
 
+class Harvest(NamedTuple):
+    """What a step has come upon. `found` is None where results are only counted, or are none."""
+
+    amount: Amount
+    found: Found | None
+
+
+class _Warming:
+    """A first run on a small input should not wait for code that only a long search repays."""
+
+    def __init__(self) -> None:
+        self.work = 0
+
+    def wants_masks(self, query: Query, n_entries: int = 0) -> bool:
+        # Building the root alone takes many steps for each entry.
+        if self.work + 40 * n_entries >= TUNING.work_without_masks:
+            return True
+        walk = Walk(has_masks=True, **_traits(query))
+        return is_ready(advance, walk.as_argument())
+
+
+WARMING = _Warming()
+
+
 def allocate(n: int, dtype: type) -> np.ndarray:
     return np.empty(n, dtype)
 
 
-class Walker:
+def _traits(query: Query) -> dict[str, bool]:
+    is_maximal = query.kind == "maximal"
+    return {
+        "by_value": query.by_value,
+        "forbids": query.forbids,
+        "is_maximal": is_maximal,
+        "has_payloads": query.by_value or is_maximal,
+    }
+
+
+def _buffers(root: Root, batch: int) -> dict[str, np.ndarray]:
+    """The walk's arrays of a fixed size, by their fields' names."""
+    # A tally clears whole vectors, of which the last may start at the last column.
+    by_column = max(root.node.n_columns, root.longest) + 2 * SLACK
+    by_item = root.longest + SLACK
+    lengths = {
+        "keys perfect column_reaches best tallies streaks slots frequent": by_column,
+        "key_bits kept_bits key_values zeros copied_columns": by_column,
+        "prefix free choices picked worths gains drags ties": by_item,
+        "unsorted_items sorted_items": by_item,
+        "word_tallies signed_reaches cut_reaches bit_places": 64,
+        "branch_rows word_planes": MOST_ITEM_MASK_ROWS // 64,
+        "held_cells cell_gains": 1 << MOST_VALUED_KEYS,
+        "digit_table": DIGIT_TABLE_SIZE,
+        "twins": 1 << TABLE_BITS,
+        "marks": 0 if root.parents is None else len(root.parents),
+        "out_offsets out_counts out_values": batch + 1,
+        "out_items": _ITEMS_PER_RESULT * batch + by_item,
+    }
+    buffers = {
+        name: allocate(length, np.int32 if Walk.__annotations__[name] is Int32s else np.int64)
+        for names, length in lengths.items()
+        for name in names.split()
+    }
+    for name in "tallies", "streaks", "zeros", "marks":
+        buffers[name].fill(0)
+    buffers["slots"].fill(DROPPED)
+    buffers["out_offsets"][0] = 0
+    return buffers
+
+
+class WalkDriver:
     def __init__(self, root: Root, query: Query, *, storing: bool) -> None:
         self._query, self._root = query, root
+        # Beside a node for each item of a row, there are the root, its child and the scratch.
         self._storage = np.zeros((root.longest + 3) * _NODE_BYTES, np.uint8)
         self._nodes = (Node * (root.longest + 3)).from_buffer(self._storage.data)
         self._blocks: dict[int, np.ndarray] = {}
@@ -67,51 +141,32 @@ class Walker:
         self._counted = 0
         self.is_busy = False
 
-        # A row mask has at most 512 columns, and its lanes run to the end of the last word.
-        by_column, by_item = (
-            max(root.node.n_columns, root.longest) + 2 * SLACK,
-            root.longest + SLACK,
-        )
         batch = min(TUNING.batch, max(query.top, 64) if query.top else TUNING.batch) * storing
-        self._arrays = arrays = {
-            name: allocate(n, dtype)
-            for names, n, dtype in (
-                ("perfect tallies slots", by_column, np.int32),
-                ("keys sums spare live kept zeros", by_column, np.int64),
-                ("prefix free picked", by_item, np.int32),
-                ("worths gains drags", by_item, np.int64),
-                ("table", 1 << TABLE_BITS, np.uint32),
-                ("out_offsets out_counts out_values", batch + 1, np.int64),
-                ("out_items", 16 * batch + by_item, np.int32),
-            )
-            for name in names.split()
-        }
-        for name in "tallies", "zeros":
-            arrays[name].fill(0)
-        arrays["slots"].fill(DROPPED)
-        arrays["out_offsets"][0] = 0
+        max_size = min(query.max_size or _NO_LIMIT, _NO_LIMIT)
+        self._arrays = _buffers(root, batch)
         # Python sees each pointer in it as a number.
         self._walk: Any = Walk(
-            by_value=query.by_value,
-            forbids=query.forbids,
-            is_maximal=query.kind == "maximal",
-            has_payloads=query.by_value or query.kind == "maximal",
+            **_traits(query),
+            has_masks=root.with_masks,
             frees=query.kind == "frequent",
             min_count=query.min_count,
             min_size=min(query.min_size, _NO_LIMIT),
-            max_size=min(query.max_size or _NO_LIMIT, _NO_LIMIT),
-            richest_first=query.top is not None,
+            max_size=max_size,
+            max_listed=max_size,
+            top=min(query.top or 0, _NO_LIMIT),
             forced_form=TUNING.forced_form,
             has_leaders=root.leaders is not None,
             leaders=0 if root.leaders is None else address_of(root.leaders),
+            has_categories=root.parents is not None,
+            parents=0 if root.parents is None else address_of(root.parents),
             scratch=self._address(root.longest + 2),
             is_storing=storing,
             max_found=batch,
-            max_items=16 * batch,
-            **{name: address_of(array) for name, array in arrays.items()},
+            max_items=_ITEMS_PER_RESULT * batch,
+            **{name: address_of(array) for name, array in self._arrays.items()},
         )
         # The root's made-up item goes to place -1.
-        self._walk.prefix += 4
+        self._walk.prefix += self._arrays["prefix"].itemsize
         self._argument = self._walk.as_argument()
 
     def start(self) -> None:
@@ -129,7 +184,7 @@ class Walker:
         self.is_busy = True
 
     def offer(self) -> Offer | None:
-        """Open the highest node that has branches left to other walkers."""
+        """Open the highest node that has branches left to other threads."""
         walk = self._walk
         if walk.retry >= 0:
             return None
@@ -152,30 +207,31 @@ class Walker:
         walk.floor, walk.floor_size, walk.budget = floor.score, floor.size, TUNING.budget
         if not self._query.by_value and self._query.kind != "maximal":
             walk.min_count = max(walk.min_count, floor.score)
-        while True:
-            status = advance(self._argument)
+        if not walk.has_masks and WARMING.wants_masks(self._query):
+            walk.has_masks = True
+            self._argument = walk.as_argument()
+        while (status := advance(self._argument)) in (state.NEEDS_MEMORY, state.HUGE_FAMILY):
             if status == state.NEEDS_MEMORY:
                 self._grow()
-            elif status == state.HUGE_FAMILY:
-                self._count_huge_family()
             else:
-                self.is_busy = status != state.FINISHED
-                return TUNING.budget - walk.budget
+                self._count_huge_family()
+        self.is_busy = status != state.FINISHED
+        work = TUNING.budget - walk.budget
+        WARMING.work += 0 if walk.has_masks else work
+        return work
 
-    def take_count(self) -> int:
-        count, self._counted, self._walk.n_found = self._counted + self._walk.n_found, 0, 0
-        return count
-
-    def take_found(self) -> Found | None:
-        n, arrays = self.take_count(), self._arrays
-        if not n:
-            return None
+    def take(self) -> Harvest:
+        walk, arrays = self._walk, self._arrays
+        amount = Amount(self._counted + walk.n_found, walk.n_items)
+        n, self._counted, walk.n_found, walk.n_items = walk.n_found, 0, 0, 0
+        if not (n and walk.is_storing):
+            return Harvest(amount, None)
         offsets = arrays["out_offsets"][: n + 1].copy()
         sets = Sets(offsets, arrays["out_items"][: offsets[n]].copy())
-        values = arrays["out_values"][:n] * (-1 if self._query.losses else 1)
-        return Found(
-            sets, arrays["out_counts"][:n].copy(), values if self._query.by_value else None
-        )
+        sign = -1 if self._query.losses else 1
+        values = arrays["out_values"][:n] * sign if self._query.by_value else None
+        found = Found(sets, arrays["out_counts"][:n].copy(), values)
+        return Harvest(Amount.of(found), found)
 
     @property
     def fraction_done(self) -> float:
@@ -194,6 +250,7 @@ class Walker:
             wanted = max(node.used, int(self._nodes[scratch].used * (TUNING.growth - 1) * 2))
             if wanted > node.capacity:
                 node.capacity = max(TUNING.least_block, int(TUNING.growth * wanted))
+                # A block starts a cache line.
                 self._blocks[depth] = block = allocate(node.capacity + 63, np.uint8)
                 node.block = (address_of(block) + 63) & -64
 
@@ -203,8 +260,11 @@ class Walker:
         least, most = max(1, walk.min_size - size), min(n, walk.max_size - size)
         if least == 1 and most == n:
             self._counted += 2**n - 1
-        else:
-            self._counted += sum(comb(n, added) for added in range(least, most + 1))
+            return
+        ways = 1
+        for added in range(1, most + 1):
+            ways = ways * (n + 1 - added) // added
+            self._counted += ways if added >= least else 0
 
     def _address(self, depth: int) -> int:
         return ctypes.addressof(self._nodes) + depth * _NODE_BYTES

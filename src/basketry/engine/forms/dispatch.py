@@ -17,25 +17,25 @@ from basketry.engine.state import (
 )
 
 _MOST_ROW_MASK_COLUMNS = 512
-_MOST_ITEM_MASK_ROWS = 8192
+MOST_ITEM_MASK_ROWS = 8192
 _MOST_PAYLOAD_WORDS = 2**23
 
 
 @inlined
 def project(w: Walk, node: Node, branch: int, child: Node) -> int:
     """Select the rows of a branch. Find their count, their value, and the frequent columns."""
-    if node.form == ROW_MASKS:
+    if w.has_masks and node.form == ROW_MASKS:
         return row_masks.project(w, node, branch, child)
-    if node.form == ITEM_MASKS:
+    if w.has_masks and node.form == ITEM_MASKS:
         return item_masks.project(w, node, node.keys[branch] & COLUMN, child)
     return sparse.project(w, node, node.keys[branch] & COLUMN)
 
 
 @inlined
 def value_perfect(w: Walk, node: Node, child: Node) -> None:
-    if node.form == ROW_MASKS:
+    if w.has_masks and node.form == ROW_MASKS:
         row_masks.value_perfect(w, child)
-    elif node.form == ITEM_MASKS:
+    elif w.has_masks and node.form == ITEM_MASKS:
         item_masks.value_perfect(w, node, child)
     else:
         sparse.value_perfect(w)
@@ -43,12 +43,12 @@ def value_perfect(w: Walk, node: Node, child: Node) -> None:
 
 @inlined
 def bound_columns(w: Walk, node: Node, child: Node) -> int:
-    """Put in `w.sums` the most that an itemset with each key's column can be worth."""
-    if node.form == ROW_MASKS:
+    """Put in `w.column_reaches` the most that an itemset with each key can be worth."""
+    if w.has_masks and node.form == ROW_MASKS:
         if not _reserve_reaches(w, child):
             return NEEDS_MEMORY
         row_masks.bound_columns(w, child, w.max_size - child.size)
-    elif node.form == ITEM_MASKS:
+    elif w.has_masks and node.form == ITEM_MASKS:
         item_masks.bound_columns(w, node, child)
     else:
         sparse.bound_columns(w, w.max_size - child.size)
@@ -58,7 +58,7 @@ def bound_columns(w: Walk, node: Node, child: Node) -> int:
 @inlined
 def _reserve_reaches(w: Walk, child: Node) -> bool:
     w.scratch.used = 0
-    w.row_prefixes = carve64(w.scratch, child.n_rows)
+    w.row_reaches = carve64(w.scratch, child.n_rows)
     return not overdrawn(w.scratch)
 
 
@@ -73,9 +73,9 @@ def keep_full_rows(w: Walk, child: Node) -> bool:
 def build(w: Walk, node: Node, branch: int, child: Node) -> int:
     """Make the selected rows a node, with the sorted keys that the child already has."""
     child.form = node.form
-    if node.form == ITEM_MASKS:
+    if w.has_masks and node.form == ITEM_MASKS:
         return item_masks.from_parent(w, node, child)
-    if node.form == SPARSE:
+    if not w.has_masks or node.form == SPARSE:
         sparse.renumber(w, node, node.keys[branch] & COLUMN, child)
         child.ids = carve32(child, child.n_columns)
         if overdrawn(child):
@@ -84,6 +84,8 @@ def build(w: Walk, node: Node, branch: int, child: Node) -> int:
             column = child.keys[at] & COLUMN
             child.ids[w.n_forbidden + at] = node.ids[column]
             child.keys[at] += w.n_forbidden + at - column
+        if not w.has_masks:
+            return sparse.from_entries(w, child)
         child.form = _cheapest_form(w, child)
         if child.form == SPARSE:
             return sparse.from_entries(w, child)
@@ -100,7 +102,7 @@ def build(w: Walk, node: Node, branch: int, child: Node) -> int:
 def _cheapest_form(w: Walk, child: Node) -> int:
     """Masks pay while they are short or well filled. Their descendants keep the form."""
     n_rows, n_columns, n_entries = child.n_rows, child.n_columns, w.n_entries
-    fits_item_masks = n_rows <= _MOST_ITEM_MASK_ROWS
+    fits_item_masks = n_rows <= MOST_ITEM_MASK_ROWS
     fits_row_masks = n_columns <= _MOST_ROW_MASK_COLUMNS
     if w.by_value:
         fits_item_masks = n_rows <= 64 and child.size + child.n_keys <= w.max_size

@@ -38,11 +38,8 @@ from basketry.engine.state import (
 
 @routine
 def project(w: Walk, node: Node, column: int, child: Node) -> int:
-    """Tally the rows of a branch, which `w.live` keeps.
-
-    A narrow node's child gets its forbidden masks at once. A wide node lists those columns in
-    `w.sums`, and where the words of `w.live` came from in `w.kept`.
-    """
+    """Tally the rows of a branch. A narrow node's child gets its forbidden masks at once, and a
+    wide node lists those columns to be copied."""
     if w.by_value or node.width == 1:
         return _project(w, node, column, child, True)
     return _project(w, node, column, child, False)
@@ -57,17 +54,17 @@ def _project(w: Walk, node: Node, column: int, child: Node, is_narrow: bool) -> 
             child.prefixes = carve64(child, node.payload_size)
         if overdrawn(child):
             return NEEDS_MEMORY
-        baskets = w.live[0] = node.masks[column]
+        baskets = w.branch_rows[0] = node.masks[column]
         if w.by_value:
             baskets &= node.basket_mask
         count, width = popcount(baskets), 1
     else:
         for word in range(node.width):
             rows = node.masks[word * node.plane_size + column]
-            w.live[width], w.kept[width] = rows, word * node.plane_size
+            w.branch_rows[width], w.word_planes[width] = rows, word * node.plane_size
             count, width = count + popcount(rows), width + (rows != 0)
     w.budget -= node.n_columns * width >> 2
-    w.count, w.has_returns, child.width = count, is_narrow and baskets != w.live[0], width
+    w.count, w.has_returns, child.width = count, is_narrow and baskets != w.branch_rows[0], width
     if count < w.min_count:
         return PRUNED
 
@@ -81,7 +78,7 @@ def _project(w: Walk, node: Node, column: int, child: Node, is_narrow: bool) -> 
         if is_narrow:
             store_chosen(child.masks + n, frequent, masks)
         else:
-            store_chosen(w.sums + n, frequent, lanes + chunk)
+            store_chosen(w.copied_columns + n, frequent, lanes + chunk)
         n += popcount(frequent)
     w.n_forbidden = w.is_extendable = n
 
@@ -108,7 +105,7 @@ def _project(w: Walk, node: Node, column: int, child: Node, is_narrow: bool) -> 
 def _wide_counts(w: Walk, node: Node, chunk: int, width: int) -> Any:
     counts = filled(0, 8, 64)
     for word in range(width):
-        counts += popcounts(load(node.masks + w.kept[word] + chunk, 8) & w.live[word])
+        counts += popcounts(load(node.masks + w.word_planes[word] + chunk, 8) & w.branch_rows[word])
     return counts
 
 
@@ -116,7 +113,7 @@ def _wide_counts(w: Walk, node: Node, chunk: int, width: int) -> Any:
 def _add_to_prefixes(w: Walk, node: Node, column: int, prefixes: Int64s, child: Node) -> None:
     values, sums = int64s(node.payloads[column]), filled(0, 8, 64)
     for row in range(0, node.payload_size, 8):
-        added = where(w.live[0] >> row, load(prefixes + row, 8) + load(values + row, 8))
+        added = where(w.branch_rows[0] >> row, load(prefixes + row, 8) + load(values + row, 8))
         store(child.prefixes + row, added)
         sums += added
     w.value = total(sums)
@@ -136,17 +133,19 @@ def value_perfect(w: Walk, node: Node, child: Node) -> None:
     for at in range(w.n_perfect):
         column = w.perfect[at]
         if w.forbids:
-            w.live[0] &= node.masks[column]
+            w.branch_rows[0] &= node.masks[column]
             _add_to_prefixes(w, node, column, child.prefixes, child)
         else:
-            w.worths[at] = _sum_rows(int64s(node.payloads[column]), w.live[0], node.payload_size)
+            w.worths[at] = _sum_rows(
+                int64s(node.payloads[column]), w.branch_rows[0], node.payload_size
+            )
 
 
 @routine
 def bound_columns(w: Walk, node: Node, child: Node) -> None:
-    """Sum the reach of each key's rows into `w.sums`. Keys that fall short cease to count."""
-    size, rows = node.payload_size, w.live[0]
-    raw, reach = w.spare, w.spare + 64
+    """Sum the reach of each key's rows. Keys that fall short cease to count."""
+    size, rows = node.payload_size, w.branch_rows[0]
+    raw, reach = w.signed_reaches, w.cut_reaches
     w.budget -= w.n_keys * size >> 2
     for row in range(0, size, 8):
         sums = load(child.prefixes + row, 8)
@@ -158,8 +157,8 @@ def bound_columns(w: Walk, node: Node, child: Node) -> None:
     floor = least_reach(w, child)
     for at in range(w.n_keys):
         column = w.keys[at] & COLUMN
-        w.sums[column] = _sum_rows(reach, node.masks[column] & rows, size)
-        if w.sums[column] < floor:
+        w.column_reaches[column] = _sum_rows(reach, node.masks[column] & rows, size)
+        if w.column_reaches[column] < floor:
             for row in range(0, size, 8):
                 sums = load(raw + row, 8) - positive(load(int64s(node.payloads[column]) + row, 8))
                 store(raw + row, sums)
@@ -173,7 +172,7 @@ def from_entries(w: Walk, child: Node) -> int:
     plane = child.plane_size = plane_for(child.n_columns)
     size = child.payload_size = (child.n_rows + 7) & -8
     child.masks = carve64(child, plane * width)
-    values = carve64(child, child.n_columns * size * w.by_value)
+    values = carve64(child, child.n_keys * size * w.by_value)
     if w.by_value:
         child.prefixes, child.payloads = carve64(child, size), carve64(child, child.n_columns)
     if overdrawn(child):
@@ -186,13 +185,12 @@ def from_entries(w: Walk, child: Node) -> int:
         row = w.entry_rows[at]
         masks[(row >> 6) * plane + w.entry_columns[at]] |= 1 << (row & 63)
     if w.by_value:
-        for at in range(child.n_columns * size):
+        for at in range(child.n_keys * size):
             values[at] = 0
-        for at in range(w.n_entries):
-            column = w.entry_columns[at] + w.n_forbidden
-            values[column * size + w.entry_rows[at]] = w.entry_values[at]
-        for column in range(child.n_columns):
-            child.payloads[column] = address(values + column * size)
+        for at in range(w.n_allowed):
+            values[w.entry_columns[at] * size + w.entry_rows[at]] = w.entry_values[at]
+        for key in range(child.n_keys):
+            child.payloads[w.n_forbidden + key] = address(values + key * size)
         for row in range(size):
             child.prefixes[row] = w.row_prefixes[row] if row < child.n_rows else 0
         _bound_branches(w, child)
@@ -217,9 +215,9 @@ def from_parent(w: Walk, node: Node, child: Node) -> int:
         child.keys[at] += first + at - column
         child.ids[first + at] = node.ids[column]
         if is_narrow:
-            child.masks[first + at] = node.masks[column] & w.live[0]
+            child.masks[first + at] = node.masks[column] & w.branch_rows[0]
         else:
-            w.sums[first + at] = column
+            w.copied_columns[first + at] = column
         if w.by_value:
             child.payloads[first + at] = node.payloads[column]
     if w.by_value:
@@ -232,15 +230,15 @@ def from_parent(w: Walk, node: Node, child: Node) -> int:
 @routine
 def _copy_words(w: Walk, node: Node, child: Node) -> None:
     for word in range(child.width):
-        source, target = node.masks + w.kept[word], child.masks + word * child.plane_size
+        source, target = node.masks + w.word_planes[word], child.masks + word * child.plane_size
         for at in range(child.n_columns):
-            target[at] = source[w.sums[at]] & w.live[word]
+            target[at] = source[w.copied_columns[at]] & w.branch_rows[word]
     # Packing costs a step for each row, and saves one for each spare word in each later visit.
     if (child.width - ((w.count + 63) >> 6)) * child.n_keys * 3 < w.count:
         return
-    rows, n, width, left = w.spare, 0, 0, w.count
+    rows, n, width, left = w.bit_places, 0, 0, w.count
     for word in range(child.width):
-        held = w.live[word]
+        held = w.branch_rows[word]
         while held:
             rows[n] = 64 * word + lowest_bit(held)
             n, left, held = n + 1, left - 1, without_lowest(held)
@@ -253,7 +251,7 @@ def _copy_words(w: Walk, node: Node, child: Node) -> None:
 @routine
 def _bound_branches(w: Walk, child: Node) -> None:
     """A branch reaches only as far as its own column and the later ones."""
-    reach = w.spare
+    reach = w.signed_reaches
     for row in range(0, child.payload_size, 8):
         store(reach + row, load(child.prefixes + row, 8))
     for branch in range(child.n_keys - 1, -1, -1):
@@ -273,8 +271,8 @@ def keep_full_rows(w: Walk, child: Node) -> bool:
         full = -1
         for at in range(child.n_keys):
             full &= masks[word * plane + at]
-        w.live[word] = full
+        w.branch_rows[word] = full
         count += popcount(full)
     for word in range(child.width if count >= w.min_count else 0):
-        masks[word * plane] = w.live[word]
+        masks[word * plane] = w.branch_rows[word]
     return count >= w.min_count

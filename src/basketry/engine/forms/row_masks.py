@@ -104,11 +104,11 @@ def _project(w: Walk, node: Node, branch: int, child: Node, width: int) -> int:
             for row in range(n):
                 counts += load(int32s(child.payloads[row]) + 64 * word, 64)
         frequent = counts >= w.min_count
-        w.kept[word] = frequent & others if w.forbids else 0
-        w.is_extendable |= w.kept[word] != 0
+        w.kept_bits[word] = frequent & others if w.forbids else 0
+        w.is_extendable |= w.kept_bits[word] != 0
         frequent &= allowed
         if frequent:
-            tallies, perfect = int32s(address(w.spare)), perfect_count(w, node)
+            tallies, perfect = w.word_tallies, perfect_count(w, node)
             store(tallies, counts)
             while frequent:
                 place = lowest_bit(frequent)
@@ -139,37 +139,39 @@ def value_perfect(w: Walk, child: Node) -> None:
 
 
 @inlined
-def _live_range(w: Walk, width: int) -> tuple[int, int]:
-    """The columns of `w.live` lie within this range, which starts at a whole vector."""
+def _key_range(w: Walk, width: int) -> tuple[int, int]:
+    """The columns of `w.key_bits` lie within this range, which starts at a whole vector."""
     low = high = 0
     for word in range(width):
-        if w.live[word]:
-            low = low if high else (64 * word + lowest_bit(w.live[word])) & -8
-            high = 64 * word + bit_length(w.live[word])
+        if w.key_bits[word]:
+            low = low if high else (64 * word + lowest_bit(w.key_bits[word])) & -8
+            high = 64 * word + bit_length(w.key_bits[word])
     return low, high
 
 
 @routine
 def bound_columns(w: Walk, child: Node, room: int) -> None:
-    """Sum the reach of each key's rows into `w.sums`."""
-    live, plane = w.live, child.plane_size
+    """Sum the reach of each key's rows into `w.column_reaches`."""
+    key_bits, plane = w.key_bits, child.plane_size
     for word in range(child.width):
-        live[word] = 0
+        key_bits[word] = 0
     for at in range(w.n_keys):
-        live[(w.keys[at] & COLUMN) >> 6] |= 1 << (w.keys[at] & 63)
-    low, high = _live_range(w, child.width)
+        key_bits[(w.keys[at] & COLUMN) >> 6] |= 1 << (w.keys[at] & 63)
+    low, high = _key_range(w, child.width)
     w.budget -= child.n_rows * (high - low) >> 3
-    reaches = w.row_prefixes
+    reaches = w.row_reaches
     for row in range(child.n_rows):
         values = int64s(child.payloads[row])
         if room < w.n_keys:
             for at in range(w.n_keys):
-                w.sums[at] = values[w.keys[at] & COLUMN]
-            gain = best_values(w.sums, w.n_keys, room, w.spare)
+                w.key_values[at] = values[w.keys[at] & COLUMN]
+            gain = best_values(w.key_values, w.n_keys, room, w.best)
         else:
             gains = filled(0, 8, 64)
             for chunk in range(low, high, 8):
-                gains += where(live[chunk >> 6] >> (chunk & 63), positive(load(values + chunk, 8)))
+                gains += where(
+                    key_bits[chunk >> 6] >> (chunk & 63), positive(load(values + chunk, 8))
+                )
             gain = total(gains)
         reaches[row] = max(0, child.prefixes[row] + gain)
         w.stray_reach += reaches[row] if child.weights[row] == 0 else 0
@@ -177,7 +179,7 @@ def bound_columns(w: Walk, child: Node, room: int) -> None:
         masks, sums = child.masks + (chunk >> 6) * plane, filled(0, 8, 64)
         for row in range(child.n_rows):
             sums += where(masks[row] >> (chunk & 63), filled(reaches[row], 8, 64))
-        store(w.sums + chunk, sums)
+        store(w.column_reaches + chunk, sums)
 
 
 @routine
@@ -199,11 +201,11 @@ def from_entries(w: Walk, child: Node) -> int:
         column = w.entry_columns[at] + w.n_forbidden
         child.masks[(column >> 6) * child.plane_size + w.entry_rows[at]] |= 1 << (column & 63)
     for word in range(width):
-        w.kept[word] = -1
+        w.kept_bits[word] = -1
     if w.by_value:
         for at in range(n_rows * size):
             values[at] = 0
-        for at in range(w.n_entries):
+        for at in range(w.n_allowed):
             column = w.entry_columns[at] + w.n_forbidden
             values[w.entry_rows[at] * size + column] = w.entry_values[at]
         for row in range(n_rows):
@@ -217,10 +219,10 @@ def narrow(w: Walk, child: Node) -> int:
     """If the columns that still matter fit one word, move them there."""
     n_columns = child.n_keys
     for word in range(child.width):
-        n_columns += popcount(w.kept[word])
+        n_columns += popcount(w.kept_bits[word])
     if n_columns > 64:
         return GOING
-    ids, columns = carve32(child, n_columns), w.spare
+    ids, columns = carve32(child, n_columns), w.bit_places
     if overdrawn(child):
         return NEEDS_MEMORY
     for at in range(child.n_keys):
@@ -229,14 +231,14 @@ def narrow(w: Walk, child: Node) -> int:
         child.keys[at] += at - columns[at]
     at = child.n_keys
     for word in range(child.width):
-        forbidden = w.kept[word]
+        forbidden = w.kept_bits[word]
         while forbidden:
             columns[at] = 64 * word + lowest_bit(forbidden)
             at, forbidden = at + 1, without_lowest(forbidden)
     # The last plane of masks is the one that the weights follow.
     last = child.weights + -child.plane_size
     gather_bits(child, child.n_rows, columns, n_columns, last)
-    child.masks, child.ids, child.width, w.kept[0] = last, ids, 1, -1
+    child.masks, child.ids, child.width, w.kept_bits[0] = last, ids, 1, -1
     return GOING
 
 
@@ -257,33 +259,33 @@ def _merge(w: Walk, child: Node, width: int) -> int:
     places, doubles = carve32(child, n_rows), carve64(child, n_rows)
     if overdrawn(child):
         return NEEDS_MEMORY
-    live, masks, weights, plane = w.live, child.masks, child.weights, child.plane_size
+    key_bits, masks, weights, plane = w.key_bits, child.masks, child.weights, child.plane_size
     for word in range(width):
         later = 0
         for branch in range(child.n_keys - 1, -1, -1):
             tails[branch * width + word] = later
             column = child.keys[branch] & COLUMN
             later |= (width == 1 or column >> 6 == word) << (column & 63)
-        live[word] = later
-        w.kept[word] |= later
+        key_bits[word] = later
+        w.kept_bits[word] |= later
 
     # Each loop's steps are independent, so they overlap. A collision only leaves rows unmerged.
-    table, table_bits = w.table, min(TABLE_BITS, bit_length(n_rows) + 4)
+    table, table_bits = w.twins, min(TABLE_BITS, bit_length(n_rows) + 4)
     for row in range(n_rows):
         hashed = 0
         for word in range(width):
-            hashed = scrambled(hashed ^ (masks[word * plane + row] & live[word]))
+            hashed = scrambled(hashed ^ (masks[word * plane + row] & key_bits[word]))
         places[row] = slot = top_bits(hashed, table_bits)
         table[slot] = row
     n_doubles = 0
     for row in range(n_rows):
         twin, differs = table[places[row]], 0
         for word in range(width):
-            differs |= (masks[word * plane + twin] ^ masks[word * plane + row]) & live[word]
+            differs |= (masks[word * plane + twin] ^ masks[word * plane + row]) & key_bits[word]
         doubles[n_doubles] = twin << 32 | row
         n_doubles += (differs == 0) & (twin != row)
 
-    low, high = _live_range(w, width) if w.has_payloads else (0, 0)
+    low, high = _key_range(w, width) if w.has_payloads else (0, 0)
     for at in range(n_doubles):
         twin, row = doubles[at] >> 32, doubles[at] & COLUMN
         if w.has_payloads:
@@ -295,8 +297,8 @@ def _merge(w: Walk, child: Node, width: int) -> int:
             mask, other = masks[word * plane + row], masks[word * plane + twin]
             if w.by_value:
                 # Return rows play no part in closure.
-                mask |= either(weights[row] == 0, ~live[word], 0)
-                other |= either(weights[twin] == 0, ~live[word], 0)
+                mask |= either(weights[row] == 0, ~key_bits[word], 0)
+                other |= either(weights[twin] == 0, ~key_bits[word], 0)
             masks[word * plane + twin], masks[word * plane + row] = mask & other, 0
         weights[twin] += weights[row]
 
@@ -304,10 +306,10 @@ def _merge(w: Walk, child: Node, width: int) -> int:
     for row in range(0, n_rows, 8):
         held = filled(0, 8, 64)
         for word in range(width):
-            held = held | (load(masks + word * plane + row, 8) & live[word])
+            held = held | (load(masks + word * plane + row, 8) & key_bits[word])
         staying = ~(held == 0) & first_bits(min(8, n_rows - row))
         for at in range(_n_planes(w, width)):
-            words = load(masks + at * plane + row, 8) & (w.kept[at] if at < width else -1)
+            words = load(masks + at * plane + row, 8) & (w.kept_bits[at] if at < width else -1)
             store_chosen(masks + at * plane + n, staying, words)
         n += popcount(staying)
     child.n_rows = n
@@ -331,7 +333,7 @@ def _add_payloads(
     for word in range(child.width):
         masks, at = child.masks + word * child.plane_size, 64 * word
         lost = load(int32s(first) + at, 64) + load(int32s(second) + at, 64)
-        differing = (masks[twin] ^ masks[row]) & w.kept[word]
+        differing = (masks[twin] ^ masks[row]) & w.kept_bits[word]
         lost += where(differing & masks[twin], filled(child.weights[twin], 64, 32))
         lost += where(differing & masks[row], filled(child.weights[row], 64, 32))
         store(int32s(sum_at) + at, lost)
@@ -340,7 +342,7 @@ def _add_payloads(
 @inlined
 def _bound_branches(w: Walk, child: Node) -> None:
     """A branch reaches only as far as its own column and the later ones."""
-    reach = w.row_prefixes
+    reach = w.row_reaches
     for row in range(child.n_rows):
         reach[row] = child.prefixes[row]
     for branch in range(child.n_keys - 1, -1, -1):
@@ -361,7 +363,7 @@ def keep_full_rows(w: Walk, child: Node) -> bool:
         for row in range(child.n_rows):
             missing = 0
             for word in range(child.width):
-                missing |= w.live[word] & ~child.masks[word * plane + row]
+                missing |= w.key_bits[word] & ~child.masks[word * plane + row]
             count += either(missing == 0, child.weights[row], 0)
             for word in range(child.width if is_clearing and missing else 0):
                 child.masks[word * plane + row] = 0

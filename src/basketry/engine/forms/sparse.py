@@ -28,12 +28,16 @@ from basketry.engine.state import (
     carve32,
     carve64,
     file_column,
+    least_reach,
     overdrawn,
     perfect_count,
 )
 
 # The slot of a column that the child does not keep.
 DROPPED = -(2**31)
+# How many rows ahead memory is fetched, and how many entries are put in order within the cache.
+_AHEAD = 12
+_STRETCH = 1 << 17
 
 
 @routine
@@ -46,7 +50,7 @@ def project(w: Walk, node: Node, column: int) -> int:
     for at in range(n):
         n_entries += starts[rows[at] + 1] - starts[rows[at]]
         count += rows[at] < node.n_baskets
-        prefetch(node.entries + entries[at])
+        prefetch(node.entries + entries[min(at, _AHEAD)])
     w.budget -= n_entries
     w.count, w.has_returns = count, count < n
     if count < w.min_count:
@@ -58,14 +62,20 @@ def project(w: Walk, node: Node, column: int) -> int:
     scratch.used = 0
     w.selected_rows, w.selected_entries = carve32(scratch, n), carve32(scratch, n)
     w.entry_rows, w.entry_columns = carve32(scratch, n_entries), carve32(scratch, n_entries)
-    w.row_ends = carve32(scratch, n)
+    w.row_ends, w.kept_rows = carve32(scratch, n), carve32(scratch, n)
     if w.by_value:
-        w.row_prefixes, w.entry_values = carve64(scratch, n), carve64(scratch, n_entries + 8)
+        w.row_prefixes, w.entry_values = carve64(scratch, n), carve64(scratch, n_entries)
+        w.row_reaches = carve64(scratch, n)
     if overdrawn(scratch):
         return NEEDS_MEMORY
 
     w.n_selected, w.n_entries = n, 0
     for at in range(n):
+        coming = node.entries + entries[min(at + _AHEAD, n - 1)]
+        prefetch(coming)
+        prefetch(coming + 16)
+        if w.forbids:
+            prefetch(coming + -8)
         w.selected_rows[at], w.selected_entries[at] = rows[at], entries[at]
         _append(w, node, at, entries[at] + 1, starts[rows[at] + 1], w.by_value)
         w.row_ends[at] = w.n_entries
@@ -77,14 +87,14 @@ def project(w: Walk, node: Node, column: int) -> int:
 
     perfect = perfect_count(w, node)
     for at in range(_tally(w, 0, w.row_ends[count - 1], column + 1, node.n_columns)):
-        file_column(w, w.spare[at] & COLUMN, w.spare[at] >> 32, perfect)
+        file_column(w, w.frequent[at] & COLUMN, w.frequent[at] >> 32, perfect)
     if w.is_maximal and w.n_keys == 0:
         w.is_extendable = _tally_forbidden(w, node, column, count) > 0
     return GOING
 
 
 @inlined
-def _append(w: Walk, node: Node, row: int, start: int, end: int, with_values: int) -> None:
+def _append(w: Walk, node: Node, row: int, start: int, end: int, with_values: bool) -> None:
     """Add a stretch of the node's entries to the flat ones."""
     target = w.n_entries
     w.n_entries += end - start
@@ -102,7 +112,9 @@ def _append(w: Walk, node: Node, row: int, start: int, end: int, with_values: in
 @inlined
 def _share_forbidden(w: Walk, node: Node, rows: Int32s, entries: Int32s) -> bool:
     """Whether some forbidden column is in every selected basket. Most die within a few rows."""
-    streaks, columns = w.tallies, node.entries
+    streaks, columns = w.streaks, node.entries
+    if w.count == 1:
+        return entries[0] > node.starts[rows[0]]
     for entry in range(node.starts[rows[0]], entries[0]):
         streaks[columns[entry]] = 1
     at, alive = 1, entries[0] > node.starts[rows[0]]
@@ -120,14 +132,14 @@ def _share_forbidden(w: Walk, node: Node, rows: Int32s, entries: Int32s) -> bool
 
 @routine
 def _tally(w: Walk, start: int, end: int, low: int, high: int) -> int:
-    """Count flat entries, whose columns lie in a range. List the frequent ones in `w.spare`."""
+    """Count flat entries, whose columns lie in a range. List the frequent ones in `w.frequent`."""
     tallies, columns, n = w.tallies, w.entry_columns, 0
     for at in range(start, end):
         tallies[columns[at]] += 1
     if high - low > 16 * (end - start):
         for at in range(start, end):
             column = columns[at]
-            w.spare[n] = tallies[column] << 32 | column
+            w.frequent[n] = tallies[column] << 32 | column
             n += tallies[column] >= w.min_count
             tallies[column] = 0
         return n
@@ -135,7 +147,7 @@ def _tally(w: Walk, start: int, end: int, low: int, high: int) -> int:
         frequent = (load(tallies + chunk, 64) >= w.min_count) & first_bits(high - chunk)
         while frequent:
             column = chunk + lowest_bit(frequent)
-            w.spare[n] = tallies[column] << 32 | column
+            w.frequent[n] = tallies[column] << 32 | column
             n += 1
             frequent = without_lowest(frequent)
         store(tallies + chunk, filled(0, 64, 32))
@@ -147,7 +159,7 @@ def _tally_forbidden(w: Walk, node: Node, column: int, n_baskets: int) -> int:
     """Add the forbidden entries of the selected baskets to the flat ones, and tally them."""
     start = w.n_entries
     for at in range(n_baskets):
-        _append(w, node, at, node.starts[w.selected_rows[at]], w.selected_entries[at], 0)
+        _append(w, node, at, node.starts[w.selected_rows[at]], w.selected_entries[at], False)
     return _tally(w, start, w.n_entries, 0, column)
 
 
@@ -182,8 +194,8 @@ def value_perfect(w: Walk) -> None:
 
 @routine
 def bound_columns(w: Walk, room: int) -> None:
-    """Drop the entries of columns that are no keys, and sum each key's reach into `w.sums`."""
-    slots, sums = w.slots, w.sums
+    """Drop the entries of columns that are no keys, and sum the reach of each key."""
+    slots, sums = w.slots, w.column_reaches
     columns, rows, values = w.entry_columns, w.entry_rows, w.entry_values
     for at in range(w.n_keys):
         column = w.keys[at] & COLUMN
@@ -200,9 +212,10 @@ def bound_columns(w: Walk, room: int) -> None:
             end += 8
         end, reach = end + popcount(own), total(gains)
         if end - first > room:
-            reach = best_values(values + first, end - first, room, w.spare)
-            least = w.spare[room - 1]
+            reach = best_values(values + first, end - first, room, w.best)
+            least = w.best[room - 1]
         reach += w.row_prefixes[row]
+        w.row_reaches[row] = max(0, reach)
         w.stray_reach += max(0, reach) if row >= w.count else 0
         for at in range(first, end):
             # A value below the least of the best would have to push that one out. But for
@@ -222,16 +235,16 @@ def renumber(w: Walk, node: Node, column: int, child: Node) -> None:
     slots, rows = w.slots, w.entry_rows
     for at in range(child.n_keys):
         slots[child.keys[at] & COLUMN] = at
-    n_allowed = _keep_slots(w, 0, w.by_value)
+    n_allowed = w.n_allowed = _keep_slots(w, 0, w.by_value)
     for at in range(child.n_keys):
         slots[child.keys[at] & COLUMN] = DROPPED
 
     # Rows with no key can never be selected again.
-    w.row_ends[0], n_rows = rows[0], min(1, n_allowed)
+    w.kept_rows[0], n_rows = rows[0], min(1, n_allowed)
     for at in range(1, n_allowed, 16):
         current = load(rows + at, 16)
         is_new = (load(rows + at + -1, 16) < current) & first_bits(n_allowed - at)
-        store_chosen(w.row_ends + n_rows, is_new, current)
+        store_chosen(w.kept_rows + n_rows, is_new, current)
         n_rows += popcount(is_new)
     if n_rows < w.n_selected:
         n, previous = -1, -1
@@ -240,27 +253,42 @@ def renumber(w: Walk, node: Node, column: int, child: Node) -> None:
             previous, rows[at] = rows[at], n
     n_baskets = 0
     for at in range(n_rows):
-        row = w.row_ends[at]
+        row = w.kept_rows[at]
         n_baskets += row < w.count
         w.selected_rows[at], w.selected_entries[at] = w.selected_rows[row], w.selected_entries[row]
         if w.by_value:
-            w.row_prefixes[at] = w.row_prefixes[row]
+            w.row_prefixes[at], w.row_reaches[at] = w.row_prefixes[row], w.row_reaches[row]
     child.n_rows, child.n_baskets = n_rows, n_baskets
 
-    w.n_forbidden = _tally_forbidden(w, node, column, n_baskets) if w.forbids else 0
-    for at in range(w.n_forbidden):
-        slots[w.spare[at] & COLUMN] = -1 - at
-    _keep_slots(w, n_allowed, 0)
-    for at in range(w.n_forbidden):
-        slots[w.spare[at] & COLUMN] = DROPPED
-    if w.by_value:
-        for at in range(n_allowed, w.n_entries):
-            w.entry_values[at] = 0
+    w.n_forbidden = 0
+    if w.forbids:
+        _keep_forbidden(w, node, column, child)
     child.n_columns = w.n_forbidden + child.n_keys
 
 
 @inlined
-def _keep_slots(w: Walk, start: int, with_values: int) -> int:
+def _keep_forbidden(w: Walk, node: Node, column: int, child: Node) -> None:
+    """Add the entries of the forbidden columns that could be in all the rows of a result."""
+    n, frequent = _tally_forbidden(w, node, column, child.n_baskets), w.frequent
+    if w.by_value:
+        reaches, floor, n_frequent, n = w.column_reaches, least_reach(w, child), n, 0
+        for at in range(w.n_allowed, w.n_entries):
+            reaches[w.entry_columns[at]] = 0
+        for at in range(w.n_allowed, w.n_entries):
+            reaches[w.entry_columns[at]] += w.row_reaches[w.entry_rows[at]]
+        for at in range(n_frequent):
+            frequent[n] = frequent[at]
+            n += reaches[frequent[at] & COLUMN] >= floor
+    for at in range(n):
+        w.slots[frequent[at] & COLUMN] = -1 - at
+    _keep_slots(w, w.n_allowed, False)
+    for at in range(n):
+        w.slots[frequent[at] & COLUMN] = DROPPED
+    w.n_forbidden = n
+
+
+@inlined
+def _keep_slots(w: Walk, start: int, with_values: bool) -> int:
     """Replace the columns of the entries from `start` on by their slots, or drop them."""
     columns, rows, kept = w.entry_columns, w.entry_rows, start
     for at in range(start, w.n_entries, 16):
@@ -278,54 +306,71 @@ def _keep_slots(w: Walk, start: int, with_values: int) -> int:
 
 @routine
 def from_entries(w: Walk, child: Node) -> int:
-    """Build the child from the flat entries. Going through the buckets sorts each row."""
-    n, n_rows, n_columns = w.n_entries, child.n_rows, child.n_columns
-    starts = child.starts = carve32(child, n_rows + 2)
-    heads = child.bucket_starts = carve32(child, n_columns + 2)
-    entries = child.entries = carve32(child, n)
-    bucket_rows = child.bucket_rows = carve32(child, n)
-    bucket_entries = child.bucket_entries = carve32(child, n)
+    """Build the child from the flat entries. Only keys get buckets."""
+    n, n_allowed, n_rows, n_keys = w.n_entries, w.n_allowed, child.n_rows, child.n_keys
+    # Sizes are summed two places on, and so become starts as a cursor one place on moves up.
+    starts, heads = carve32(child, n_rows + 2), carve32(child, n_keys + 2)
+    child.starts, child.bucket_starts = starts, heads + -w.n_forbidden
+    child.entries, unplaced = carve32(child, n), carve32(child, n_keys)
+    child.bucket_rows, child.bucket_entries = carve32(child, n_allowed), carve32(child, n_allowed)
     if w.by_value:
-        child.values, child.prefixes = carve64(child, n + 8), carve64(child, n_rows)
+        child.values, child.prefixes = carve64(child, n), carve64(child, n_rows)
     if overdrawn(child):
         return NEEDS_MEMORY
-    columns, rows, shift = w.entry_columns, w.entry_rows, w.n_forbidden
-    for at in range(n_rows + 2):
-        starts[at] = 0
-    for at in range(n_columns + 2):
-        heads[at] = 0
-    for at in range(n):
-        starts[rows[at] + 2] += 1
-        heads[columns[at] + shift + 2] += 1
-    for at in range(n_rows):
-        starts[at + 2] += starts[at + 1]
-    for at in range(n_columns):
-        heads[at + 2] += heads[at + 1]
-    for at in range(n):
-        place = heads[columns[at] + shift + 1]
-        heads[columns[at] + shift + 1] = place + 1
-        bucket_rows[place] = rows[at]
-        if w.by_value:
-            bucket_entries[place] = at
-    for column in range(n_columns):
-        for place in range(heads[column], heads[column + 1]):
-            entry = starts[bucket_rows[place] + 1]
-            starts[bucket_rows[place] + 1] = entry + 1
-            entries[entry] = column
+    columns, rows = w.entry_columns, w.entry_rows
+    _sum_sizes(rows, n, starts, n_rows)
+    _sum_sizes(columns, n_allowed, heads, n_keys)
+    for key in range(n_keys):
+        unplaced[key] = heads[key + 1]
+    for at in range(n_allowed, n):
+        child.entries[_next_place(starts, rows[at])] = columns[at] + w.n_forbidden
+    # Going through the buckets sorts each row.
+    last = 0
+    while last < n_allowed:
+        first, last = last, min(n_allowed, last + _STRETCH + 8 * n_keys)
+        while last < n_allowed and rows[last] == rows[last - 1]:
+            last += 1
+        for at in range(first, last):
+            place = _next_place(heads, columns[at])
+            child.bucket_rows[place] = rows[at]
             if w.by_value:
-                child.values[entry] = w.entry_values[bucket_entries[place]]
-            bucket_entries[place] = entry
+                child.bucket_entries[place] = at
+        for key in range(n_keys):
+            for place in range(unplaced[key], heads[key + 1]):
+                entry = _next_place(starts, child.bucket_rows[place])
+                child.entries[entry] = key + w.n_forbidden
+                if w.by_value:
+                    child.values[entry] = w.entry_values[child.bucket_entries[place]]
+                child.bucket_entries[place] = entry
+            unplaced[key] = heads[key + 1]
     if w.by_value:
         _bound_branches(w, child)
     return GOING
 
 
 @inlined
+def _sum_sizes(owners: Int32s, n: int, starts: Int32s, n_owners: int) -> None:
+    for at in range(n_owners + 2):
+        starts[at] = 0
+    for at in range(n):
+        starts[owners[at] + 2] += 1
+    for at in range(n_owners):
+        starts[at + 2] += starts[at + 1]
+
+
+@inlined
+def _next_place(starts: Int32s, owner: int) -> int:
+    place = starts[owner + 1]
+    starts[owner + 1] = place + 1
+    return place
+
+
+@inlined
 def _bound_branches(w: Walk, child: Node) -> None:
     """A branch reaches only as far as its own column and the later ones."""
-    reach, heads = w.row_prefixes, child.bucket_starts + w.n_forbidden
+    reach, heads = w.row_reaches, child.bucket_starts + w.n_forbidden
     for row in range(child.n_rows):
-        child.prefixes[row] = reach[row]
+        child.prefixes[row] = reach[row] = w.row_prefixes[row]
     for branch in range(child.n_keys - 1, -1, -1):
         bound = 0
         for place in range(heads[branch], heads[branch + 1]):

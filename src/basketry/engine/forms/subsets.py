@@ -36,16 +36,17 @@ from basketry.engine.state import (
 
 # A larger table outgrows the fastest cache.
 _MOST_KEYS = 12
-_MOST_VALUED_KEYS = 9
+MOST_VALUED_KEYS = 9
 _CELLS_PER_ROW = 128
 
 
 @inlined
 def suits(w: Walk, node: Node, child: Node) -> bool:
-    """Not for generators, which must lack every perfect item on their way."""
-    if node.form != ROW_MASKS or (node.width > 1 if w.forbids else not w.frees):
+    """Not for generators, which must lack every perfect item on their way. Nor does a table know
+    which keys are an item and its category."""
+    if node.form != ROW_MASKS or w.has_categories or (node.width > 1 if w.forbids else not w.frees):
         return False
-    most = min(_MOST_VALUED_KEYS if w.by_value else _MOST_KEYS, 2 * (w.max_size - child.size))
+    most = min(MOST_VALUED_KEYS if w.by_value else _MOST_KEYS, 2 * (w.max_size - child.size))
     return w.n_keys <= most and 1 << w.n_keys <= _CELLS_PER_ROW * (child.n_rows + 8)
 
 
@@ -61,7 +62,7 @@ def build(w: Walk, child: Node) -> int:
         return NEEDS_MEMORY
     w.budget -= n_cells >> 1
     # A subset of free items alone belongs to the family of the node itself.
-    columns, branches = w.kept[0], 0
+    columns, branches = w.kept_bits[0], 0
     for at in range(n_keys):
         child.keys[at] = w.keys[at] & COLUMN
         columns |= 1 << (child.keys[at] & 63)
@@ -125,7 +126,7 @@ def _add_values(w: Walk, child: Node, row: int, held: int) -> None:
         worth = worths[child.keys[min(key, w.n_keys - 1)]]
         sums += where((lanes & (1 << key)) >= 1, filled(worth, 16, 64))
     store(child.values, load(child.values, 16) + where(inside, sums))
-    cells, gains, n, rest = w.table, w.spare, 1, held >> 4
+    cells, gains, n, rest = w.held_cells, w.cell_gains, 1, held >> 4
     cells[0] = gains[0] = 0
     while rest:
         key, rest = 4 + lowest_bit(rest), without_lowest(rest)

@@ -8,8 +8,9 @@ out by `state.carve`, and the tests put guards around it.
 
 import ctypes
 import operator
+from collections.abc import Callable
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from llvmlite import ir
@@ -46,11 +47,30 @@ class StructType(types.Type):
         super().__init__("_".join([name, *filter(traits.get, traits)]))
 
 
-if TYPE_CHECKING:
-    Int32s = Any
-    Int64s = Any
-else:
-    Int32s, Int64s = PointerType(32), PointerType(64)
+class Pointer:
+    """How a kernel sees a `PointerType`. There are no instances: Python has only the address."""
+
+    numba_type: ClassVar[PointerType]
+
+    if TYPE_CHECKING:
+
+        def __getitem__(self, at: int) -> int: ...
+
+        def __setitem__(self, at: int, value: int) -> None: ...
+
+        def __add__(self, n: int) -> Self: ...
+
+
+class Int32s(Pointer):
+    numba_type = PointerType(32)
+
+
+class Int64s(Pointer):
+    numba_type = PointerType(64)
+
+
+AnyPointer = TypeVar("AnyPointer", bound=Pointer)
+AnyStruct = TypeVar("AnyStruct", bound="Struct")
 
 
 class Struct(ctypes.Structure):
@@ -73,10 +93,10 @@ class Struct(ctypes.Structure):
         return SimpleNamespace(address=ctypes.addressof(self), _numba_type_=variant)
 
 
-def struct(cls: Any) -> Any:
+def struct(cls: type[AnyStruct]) -> type[AnyStruct]:
     """Lay out a `Struct`, with one word for each field."""
     fields = {
-        name: types.int64 if kind is int else getattr(kind, "numba_type", kind)
+        name: types.int64 if kind is int else kind.numba_type
         for name, kind in cls.__annotations__.items()
         if kind is not bool
     }
@@ -90,8 +110,9 @@ def address_of(array: np.ndarray) -> int:
     return array.__array_interface__["data"][0]
 
 
-def _pointer_to(kind: Any) -> Any:
-    """An intrinsic that turns an address into a pointer of the given kind."""
+def _pointer_to(width: type[AnyPointer]) -> Callable[[int], AnyPointer]:
+    """An intrinsic that turns an address into a pointer of the given width."""
+    kind = width.numba_type
 
     @intrinsic
     def at(typing: Any, address: Any) -> Any:

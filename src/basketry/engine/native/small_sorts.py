@@ -5,6 +5,8 @@ from basketry.engine.native.jit import routine
 from basketry.engine.native.lanes import filled, load, store
 from basketry.engine.native.pointers import Int32s, Int64s
 
+# The sort takes a byte at a time, and its table starts with a zero.
+DIGIT_TABLE_SIZE = 257
 _MOST_TO_RANK = 64
 _LARGEST = 2**63 - 1
 
@@ -27,7 +29,7 @@ def sort_keys(keys: Int64s, n: int, target: Int64s, table: Int32s) -> None:
     source, other, is_home = keys, target, False
     for shift in range(32, 64, 8):
         if (varying >> shift) & 255:
-            for digit in range(257):
+            for digit in range(DIGIT_TABLE_SIZE):
                 table[digit] = 0
             for at in range(n):
                 table[((source[at] >> shift) & 255) + 1] += 1
