@@ -147,10 +147,12 @@ def test_dense_rows_among_rare_items(kind, form, monkeypatch):
         check(rng, kind, baskets, [], 81)
 
 
+@pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("kind", KINDS)
-def test_items_beside_their_categories(kind):
-    for seed in range(150):
-        rng = random.Random(f"{kind} {seed}")
+def test_items_beside_their_categories(kind, form, monkeypatch):
+    force(monkeypatch, form)
+    for seed in range(100):
+        rng = random.Random(f"{kind} {form} {seed}")
         baskets, returns, n_items = small_data(rng)
         coarse = [rng.choice([-1, n_items + 2]) for _ in range(2)]
         parents = (*(n_items + rng.randrange(2) for _ in range(n_items)), *coarse, -1)
@@ -161,6 +163,7 @@ def test_items_beside_their_categories(kind):
             rows_of(baskets, returns, n_items + 3),
             Query(name, parents=parents, **options),
         )
+        rows = Parted(rows, rng) if seed % 2 else rows
         assert table(search.mine(rows, query, Run())) == expected, (baskets, returns, query)
         assert search.count(rows, query, Run()) == len(expected), (baskets, returns, query)
 

@@ -115,7 +115,7 @@ def _as_masks(rows: Rows, query: Query, plan: _Plan) -> _Layout:
     held_bits = 1 << np.arange(64 - plan.n_held, 64)
     bits[plan.columns == _HELD] = held_bits
     masks, held = np.empty(rows.n_baskets, np.int64), int(held_bits.sum())
-    _mask_rows(frozen(rows.offsets), frozen(rows.items), bits, masks)
+    mask_rows(frozen(rows.offsets), frozen(rows.items), bits, masks)
     if plan.n_held or plan.shortest > 1:
         sizes = np.bitwise_count(masks.view(np.uint64) >> np.uint64(plan.branch))
         masks = masks[(masks & held == held) & (sizes >= plan.shortest)] & ~held
@@ -156,7 +156,7 @@ def _as_sparse(rows: Rows, query: Query, plan: _Plan) -> _Layout:
 
 
 @kernel
-def _mask_rows(offsets: Ints, items: Ids, bits: Ints, masks: Ints) -> None:
+def mask_rows(offsets: Ints, items: Ids, bits: Ints, masks: Ints) -> None:
     for row in range(len(masks)):
         mask = 0
         for at in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):

@@ -6,6 +6,8 @@ from basketry.engine.arrays import Found, Ids, Ints, Sets, frozen
 from basketry.engine.native.jit import kernel
 
 _KEY_BITS = 63
+# Sets that have more items left than this may tie for very many rounds.
+_LONG = 256
 
 
 def scores(found: Found, *, losses: bool = False) -> Ints:
@@ -30,6 +32,8 @@ def ranking(sets: Sets, scores: Ints) -> Ints:
     places, compared = order.copy(), 0
     while len(places) and compared < longest:
         rows = order[places]
+        if compared and longest - compared > _LONG:
+            compared += _n_shared(keys, rows, offsets, items, compared, longest - compared - 1)
         spare, row_bits = _KEY_BITS - int(keys.max()).bit_length(), len(rows).bit_length()
         # Where the row's number fits in the word too, a plain sort does the work of an argsort.
         packed = spare >= row_bits + item_bits
@@ -69,6 +73,18 @@ def _append_items(
         for entry in range(start, start + held):
             key = key << bits | items[np.uint64(entry)]
         keys[at] = key << (bits * (n - held))
+
+
+@kernel
+def _n_shared(keys: Ints, rows: Ints, offsets: Ints, items: Ids, skip: int, most: int) -> int:
+    """How many more items each row shares with those that it ties with, which have its size."""
+    for at in range(1, len(keys)):
+        own, other = offsets[rows[at]] + skip, offsets[rows[at - 1]] + skip
+        for step in range(min(most, offsets[rows[at] + 1] - own) * (keys[at] == keys[at - 1])):
+            if items[own + step] != items[other + step]:
+                most = step
+                break
+    return most
 
 
 @kernel
