@@ -11,8 +11,9 @@ import pytest
 from basketry.engine import root, search, state, walk_driver
 from basketry.engine.arrays import Part, Rows, offsets_of
 from basketry.engine.query import Allowance, Query, Run
-from basketry.engine.ranking import best_first as arranging
-from basketry.errors import OutOfTime
+from basketry.engine.ranking import best_first 
+from basketry.engine.walk import advance as walk_advance
+from basketry.errors import OutOfTime, TooManyResults
 
 KINDS = ["frequent", "closed", "maximal", "generators", "share", "closed share"]
 FORMS = [-1, state.SPARSE, state.ROW_MASKS, state.ITEM_MASKS]
@@ -45,7 +46,7 @@ def force(monkeypatch, form, **tuning):
 def cramp(monkeypatch, form):
     """Arenas that must grow at every step, and kernels that must resume after every step."""
     force(monkeypatch, form, budget=60, batch=3, least_block=1, growth=1)
-    monkeypatch.setattr(arranging, "PILE_ROWS", 8)
+    monkeypatch.setattr(best_first, "PILE_ROWS", 8)
 
 
 def rows_of(baskets, returns, n_items):
@@ -166,6 +167,47 @@ def test_items_beside_their_categories(kind, form, monkeypatch):
         rows = Parted(rows, rng) if seed % 2 else rows
         assert table(search.mine(rows, query, Run())) == expected, (baskets, returns, query)
         assert search.count(rows, query, Run()) == len(expected), (baskets, returns, query)
+
+
+@pytest.mark.parametrize("kind", ["frequent", "closed share"])
+def test_a_first_run_starts_without_masks_and_takes_them_up_midway(kind, monkeypatch):
+    force(monkeypatch, -1, budget=60, work_without_masks=10**6)
+    monkeypatch.setattr(walk_driver, "is_ready", lambda *call: False)
+    walks = set()
+
+    def advance(walk):
+        walks.add(walk._numba_type_.traits["has_masks"])
+        # The next step is the last one without masks, one time in five.
+        walk_driver.WARMING.work = 10**6 * (rng.random() < 0.2)
+        return walk_advance(walk)
+
+    monkeypatch.setattr(walk_driver, "advance", advance)
+    for seed in range(100):
+        rng = random.Random(f"{kind} {seed}")
+        monkeypatch.setattr(walk_driver.WARMING, "work", 0)
+        check(rng, kind, *small_data(rng))
+    assert walks == {False, True}
+
+
+def one_basket(n_items):
+    return rows_of([dict.fromkeys(range(n_items), 1)], [], n_items)
+
+
+def test_the_top_of_a_long_basket_does_not_list_every_tie():
+    n, run = 5000, Run(allowance=Allowance(10**8))
+    pairs = search.mine(one_basket(n), Query("frequent", top=3, min_size=2), run)
+    assert table(pairs) == [((0, 1), 1), ((0, 2), 1), ((0, 3), 1)]
+    richest = search.mine(one_basket(n), Query("frequent", min_value=1, top=3), run)
+    assert [set(range(n)) - set(row[0]) for row in table(richest)] == [set(), {n - 1}, {n - 2}]
+
+
+@pytest.mark.parametrize("entry", [search.mine, search.stream])
+@pytest.mark.parametrize("threshold", [{"min_value": 1998}, {"min_size": 1998}])
+def test_two_million_long_results_are_refused_before_many_are_stored(entry, threshold, monkeypatch):
+    monkeypatch.setattr(search, "_BYTES_ON_TRUST", 10**6)
+    run = Run(threads=1, max_held_bytes=10**7)
+    with pytest.raises(TooManyResults, match=r"more than 1.6 GB, with about 1,99. items.*`closed`"):
+        list(entry(one_basket(2000), Query("frequent", **threshold), run))
 
 
 @pytest.mark.parametrize("top", [None, 20])

@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import partial
 
 from basketry.engine.arrays import Database, Found, Part
-from basketry.engine.categories import as_listed
+from basketry.engine.stripping import as_listed
 from basketry.engine.limits import Amount, check_results, held, limited
 from basketry.engine.query import Query, Run
 from basketry.engine.ranking.best_first import best_first

@@ -5,7 +5,7 @@ If a forbidden column is in every row of a child, an earlier branch owns all its
 no store of results is consulted, and any branch can run on any thread or machine.
 """
 
-from basketry.engine.categories import settle_relatives
+from basketry.engine.relatives import settle_relatives
 from basketry.engine.family import count_branches, go_on_listing, report
 from basketry.engine.forms import subsets
 from basketry.engine.forms.dispatch import (

@@ -138,7 +138,7 @@ class WalkDriver:
         self._nodes = (Node * (root.longest + 3)).from_buffer(self._storage.data)
         self._blocks: dict[int, np.ndarray] = {}
         self._shared: list[np.ndarray] = []
-        self._counted = 0
+        self._counted = Amount()
         self.is_busy = False
 
         batch = min(TUNING.batch, max(query.top, 64) if query.top else TUNING.batch) * storing
@@ -222,8 +222,8 @@ class WalkDriver:
 
     def take(self) -> Harvest:
         walk, arrays = self._walk, self._arrays
-        amount = Amount(self._counted + walk.n_found, walk.n_items)
-        n, self._counted, walk.n_found, walk.n_items = walk.n_found, 0, 0, 0
+        amount = self._counted + Amount(walk.n_found, walk.n_items)
+        n, self._counted, walk.n_found, walk.n_items = walk.n_found, Amount(), 0, 0
         if not (n and walk.is_storing):
             return Harvest(amount, None)
         offsets = arrays["out_offsets"][: n + 1].copy()
@@ -259,12 +259,13 @@ class WalkDriver:
         n, size = walk.huge_free, walk.huge_size
         least, most = max(1, walk.min_size - size), min(n, walk.max_size - size)
         if least == 1 and most == n:
-            self._counted += 2**n - 1
-            return
-        ways = 1
-        for added in range(1, most + 1):
-            ways = ways * (n + 1 - added) // added
-            self._counted += ways if added >= least else 0
+            n_results = 2**n - 1
+        else:
+            ways, n_results = 1, 0
+            for added in range(1, most + 1):
+                ways = ways * (n + 1 - added) // added
+                n_results += ways if added >= least else 0
+        self._counted += Amount(n_results, n_results * (size + least))
 
     def _address(self, depth: int) -> int:
         return ctypes.addressof(self._nodes) + depth * _NODE_BYTES

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from basketry.engine.arrays import Database, Found
+from basketry.engine.arrays import Database, Found, Rows
 from basketry.engine.limits import Amount
 from basketry.engine.query import Query
 from basketry.engine.ranking.comparison import ranking, scores
@@ -79,7 +79,10 @@ class Best:
 def first_floor(database: Database, query: Query) -> int:
     """A floor worth trying. A search that starts from the query's own would keep every item."""
     if query.min_value is not None:
-        return query.min_value
+        is_free = query == Query("frequent", 1, query.min_value, top=query.top, min_size=query.min_size)
+        if not (is_free and isinstance(database, Rows)):
+            return query.min_value
+        return max(query.min_value, _within_longest(database, query.top or 1))
     counts = np.sort(database.item_counts)[::-1]
     # Items that most baskets hold go together, so that a few of them make enough itemsets.
     few = 2 * (query.top or 1).bit_length() + query.min_size - 3
@@ -91,7 +94,24 @@ def first_floor(database: Database, query: Query) -> int:
     return max(query.min_count, int(min(counts[n_items] + 1, held // 2)))
 
 
+def _within_longest(rows: Rows, top: int) -> int:
+    """What `top` subsets of the longest basket are worth in it alone, each lacking one item.
+
+    Without this, a search would climb to that floor one item at a time.
+    """
+    sizes = np.diff(rows.offsets[: rows.n_baskets + 1])
+    if sizes.max(initial=0) <= top:
+        return 0
+    longest = sizes.argmax()
+    if rows.values is None:
+        return int(sizes[longest]) - 1
+    values = np.sort(rows.values[rows.offsets[longest] : rows.offsets[longest + 1]]).clip(0)
+    return int(values.sum() - values[top - 1])
+
+
 def next_floor(query: Query, floor: int, n_found: int) -> int:
     """A lower floor, after one that gave too few. Results grow at least as fast as it falls."""
+    if query.by_value:
+        return query.least_score
     factor = min(0.7, max(0.125, n_found / (query.top or 1)))
     return max(query.least_score, int(floor * factor))
