@@ -11,7 +11,7 @@ import pytest
 from basketry.engine import root, search, state, walk_driver
 from basketry.engine.arrays import Part, Rows, offsets_of
 from basketry.engine.query import Allowance, Query, Run
-from basketry.engine.ranking import best_first 
+from basketry.engine.ranking import best_first
 from basketry.engine.walk import advance as walk_advance
 from basketry.errors import OutOfTime, TooManyResults
 
@@ -30,7 +30,9 @@ def guarded_memory(monkeypatch):
         return blocks[-1][GUARD:-GUARD].view(dtype)
 
     monkeypatch.setattr(walk_driver, "allocate", allocate)
-    monkeypatch.setattr(walk_driver, "TUNING", walk_driver.Tuning(least_block=4096, work_without_masks=0))
+    monkeypatch.setattr(
+        walk_driver, "TUNING", walk_driver.Tuning(least_block=4096, work_without_masks=0)
+    )
     yield
     assert all((block[:GUARD] == 0xA5).all() and (block[-GUARD:] == 0xA5).all() for block in blocks)
 

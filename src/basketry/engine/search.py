@@ -10,13 +10,13 @@ from dataclasses import replace
 from functools import partial
 
 from basketry.engine.arrays import Database, Found, Part
-from basketry.engine.stripping import as_listed
 from basketry.engine.limits import Amount, check_results, held, limited
 from basketry.engine.query import Query, Run
 from basketry.engine.ranking.best_first import best_first
 from basketry.engine.ranking.top import Best, first_floor, next_floor
 from basketry.engine.refine import confirmed_generators, constrained, widened
 from basketry.engine.root import root_of
+from basketry.engine.stripping import as_listed
 from basketry.engine.walk_driver import WARMING, Floor, Harvest
 from basketry.engine.work_sharing import SharedWalk
 

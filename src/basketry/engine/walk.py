@@ -5,7 +5,6 @@ If a forbidden column is in every row of a child, an earlier branch owns all its
 no store of results is consulted, and any branch can run on any thread or machine.
 """
 
-from basketry.engine.relatives import settle_relatives
 from basketry.engine.family import count_branches, go_on_listing, report
 from basketry.engine.forms import subsets
 from basketry.engine.forms.dispatch import (
@@ -19,6 +18,7 @@ from basketry.engine.native.bits import magnitude
 from basketry.engine.native.jit import inlined, kernel
 from basketry.engine.native.pointers import address, fetch_and_increment
 from basketry.engine.native.small_sorts import sort_keys
+from basketry.engine.relatives import settle_relatives
 from basketry.engine.state import (
     COLUMN,
     FINISHED,

@@ -79,7 +79,9 @@ class Best:
 def first_floor(database: Database, query: Query) -> int:
     """A floor worth trying. A search that starts from the query's own would keep every item."""
     if query.min_value is not None:
-        is_free = query == Query("frequent", 1, query.min_value, top=query.top, min_size=query.min_size)
+        is_free = query == Query(
+            "frequent", 1, query.min_value, top=query.top, min_size=query.min_size
+        )
         if not (is_free and isinstance(database, Rows)):
             return query.min_value
         return max(query.min_value, _within_longest(database, query.top or 1))
