@@ -9,7 +9,7 @@ import numpy as np
 from basketry.engine.arrays import Ids, Ints, Rows, frozen, offsets_of
 from basketry.engine.native.jit import kernel
 from basketry.engine.query import Query
-from basketry.engine.root import _mask_rows
+from basketry.engine.root import mask_rows
 from basketry.scale.partitions import Partition, Tallies, Tally
 
 # One word for each row says which of this many partitions need it.
@@ -117,7 +117,7 @@ def _marks(rows: Rows, partitions: Sequence[Partition]) -> np.ndarray:
         signs = list(partition.holds[-1:]) or partition.allowed
         bits[signs if partition.pivots is None else partition.pivots] |= np.uint64(1 << bit)
     marks = np.empty(len(rows), np.int64)
-    _mask_rows(frozen(rows.offsets), frozen(rows.items), bits.view(np.int64), marks)
+    mask_rows(frozen(rows.offsets), frozen(rows.items), bits.view(np.int64), marks)
     return marks.view(np.uint64)
 
 
