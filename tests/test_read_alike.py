@@ -14,6 +14,7 @@ import pytest
 import basketry as bk
 from basketry.options.parsing import parse
 from basketry.reading import line_source, rounds
+from basketry.reading.formats import delimited
 from basketry.reading.sources import open_source
 from basketry.scale.budget import Budget
 from basketry.scale.spilling import read_to_disk
@@ -55,6 +56,7 @@ def check_alike(source, options, rng, monkeypatch):
     with monkeypatch.context() as patch, ExitStack() as stack:
         expected = outcome(lambda: bk.read(source, **options))
         patch.setattr(line_source, "_SAMPLE_LINES", rng.randint(1, 20))
+        patch.setattr(delimited, "_CODED_BYTES", rng.choice([0, 10**9]))
         parsed, budget = parse("read", options), Small(10**8, rng.randint(10, 70))
         if rng.random() < 0.3:
             patch.setattr(rounds, "BATCH_LINES", rng.randint(3, 20))

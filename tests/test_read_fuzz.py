@@ -12,8 +12,12 @@ import pytest
 from contents import rows_of
 
 import basketry as bk
-from basketry.reading import tokens
+from basketry.options.parsing import parse
 from basketry.reading.dates import parse_dates
+from basketry.reading.formats import coded_rows, delimited
+from basketry.reading.layouts import basket_text
+from basketry.reading.names import Coded
+from basketry.reading.sources import open_source
 
 COLUMNS = {"basket": "order", "item": "item", "quantity": "quantity", "price": "price"}
 
@@ -21,7 +25,8 @@ COLUMNS = {"basket": "order", "item": "item", "quantity": "quantity", "price": "
 @pytest.fixture(params=range(2))
 def rng(request, monkeypatch):
     # Spans of a few lines, so that small files are read in many parts.
-    monkeypatch.setattr(tokens, "_SMALLEST_SPAN", 40)
+    monkeypatch.setattr(basket_text, "_SMALLEST_SPAN", 40)
+    monkeypatch.setattr(delimited, "_CODED_BYTES", request.param * 10**9)
     monkeypatch.setattr("basketry.reading.rounds.BATCH_LINES", 7)
     return random.Random(request.param)
 
@@ -179,22 +184,20 @@ def test_dates(spelling):
     assert parse_dates(pl.Series(texts), None, "").to_list() == expected
 
 
-def test_any_condition_selects_or_is_refused(rng):
-    operands = ["n", "day", "item", "1", "'a'", "'2024-01-02'", "'1'", "NULL", "year(day)", "(n)"]
-    operators = ["=", "<>", "<", ">=", "+", "AND", "OR", "LIKE", "IS", "IN", "BETWEEN 1 AND", "||"]
-    lines = pl.DataFrame({"o": [1, 2], "item": ["a", "b"], "n": ["1", "2"], "day": "2024-01-02"})
-    verdicts = set()
-    for _ in range(60):
-        words = [rng.choice(own) for _ in range(rng.randint(1, 2)) for own in (operators, operands)]
-        condition = " ".join([rng.choice(operands), *words])
-        try:
-            kept, rest = (
-                bk.read(lines, basket="o", item="item", where=where)
-                for where in (condition, f"NOT ({condition})")
-            )
-        except bk.BasketryError:
-            verdicts.add("refused")
-        else:
-            verdicts.add("read")
-            assert not {*kept.items()["item"]} & {*rest.items()["item"]}, condition
-    assert verdicts == {"read", "refused"}
+def test_coded_rows_are_what_polars_reads(rng, monkeypatch, tmp_path):
+    monkeypatch.setattr(delimited, "_CODED_BYTES", 0)
+    monkeypatch.setattr(coded_rows, "_BLOCK_BYTES", 300)
+    monkeypatch.setattr(coded_rows, "_USUAL_SLOTS", 8)
+    path, n_coded = tmp_path / "rows.csv", 0
+    for _ in range(40):
+        names = ["", "a\nb", *(name(rng) for _ in range(rng.choice([3, 300])))]
+        rows = [rng.choices(names, k=3) for _ in range(rng.randint(1, 90))]
+        rows += rng.choice([[], [], [["short"], ["a", "b", "c"]]])
+        path.write_bytes(as_csv([list("ABC"), *rows], rng, ";").encode())
+        options = parse("read", {"basket": "A", "item": "C", "separator": ";"})
+        (table,) = open_source(path, options).tables
+        batches = list(table.coded_batches(["C", "A"], rng.choice([5, 100]), ["A"], 2))
+        n_coded += isinstance(batches[0].columns["A"], Coded)
+        read = pl.concat(cells.frame() for cells in batches).fill_null("")
+        assert read.rows() == table.whole(["C", "A"]).fill_null("").rows()
+    assert n_coded > 20

@@ -37,6 +37,7 @@ class Counts(NamedTuple):
     zeros: int = 0
     no_group: int = 0
     several_customers: int = 0
+    known_customers: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +62,7 @@ class Closing:
     item_counts: Ints
     ids: Ids | None
     notes: tuple[str, ...]
+    n_customers: int | None
 
     def apply(self, rows: Rows) -> Rows:
         if self.ids is None:
@@ -129,7 +131,7 @@ class Codebook:
             return Runs(Lines(part.offsets, part.codes, values, quantities), own_ids, marks)
 
         tasks = zip(parts, np.split(ids, starts[:-1]), strict=True)
-        return ahead(converted, tasks)
+        return ahead(converted, tasks, self.options.threads if len(parts) > 2 else 1)
 
     def rows(self, baskets: Sequence[Runs]) -> tuple[Rows, Totals, Ints]:
         """Rows from runs that are whole baskets, with all the baskets of their customers. The
@@ -153,7 +155,11 @@ class Codebook:
         for flag in {"no group", "several customers"} & baskets[0].marks.keys():
             counts = counts._replace(**{flag.replace(" ", "_"): mark(flag).sum()})
         if "customer" in baskets[0].marks:
-            rows = replace(rows, customers=_customer_codes(mark("customer")))
+            customers, n_known = _customer_codes(mark("customer"))
+            rows, counts = (
+                replace(rows, customers=customers),
+                counts._replace(known_customers=n_known),
+            )
         if self.catalog.parents is not None:
             rows = add_categories(rows, self.catalog)
         used = rows.item_counts > 0
@@ -176,11 +182,14 @@ class Codebook:
             has_customers=self.options.customer is not None,
         )
         items = catalog.items.filter(~catalog.is_category)
-        notes = [*self.notes, *_counted_notes(Counts(*totals.counts), self.options)]
+        counts = Counts(*totals.counts.tolist())
+        notes = [*self.notes, *_counted_notes(counts, self.options)]
         are_single = self.options.layout == "lines" and totals.n_baskets == self.n_lines
         if are_single and items.dtype == pl.String and items.str.contains("[,;|]").any():
             notes.append("Each basket has one line. If `item` holds lists, give `layout` baskets.")
-        return Closing(context, totals.item_counts[totals.used], ids, (*notes, *case_notes(items)))
+        notes += case_notes(items)
+        n_customers = counts.known_customers if context.has_customers else None
+        return Closing(context, totals.item_counts[totals.used], ids, tuple(notes), n_customers)
 
     def _ids_of(self, *several: pl.Series) -> Ids:
         names = pl.concat([names.cast(self.names.dtype).alias("item") for names in several])
@@ -243,13 +252,13 @@ class Codebook:
         )
 
 
-def _customer_codes(prints: Prints) -> Ids:
-    """Codes from 0 up, with one of its own for each basket that has no customer."""
+def _customer_codes(prints: Prints) -> tuple[Ids, int]:
+    """Codes from 0 up, and how many stand for known customers. Each other basket has its own."""
     numbering, is_known = Numbering(), prints[:, 1] != 0
     codes = np.empty(len(prints), np.int32)
     codes[is_known] = numbering.add(prints.compress(is_known, axis=0))[0]
     codes[~is_known] = numbering.n_codes + np.arange(len(prints) - is_known.sum())
-    return codes
+    return codes, numbering.n_codes
 
 
 def _counted_notes(counts: Counts, options: Options) -> Iterator[str]:

@@ -13,7 +13,7 @@ from basketry.errors import BasketryError
 from basketry.options.checks import Column
 from basketry.options.table import Options
 from basketry.reading.census import Census, Staged, tally
-from basketry.reading.names import Coded, clean, clean_or_null, single_values
+from basketry.reading.names import Cells, Coded, clean, clean_or_null, single_values
 from basketry.reading.numbers import Parsed, parse_column
 from basketry.reading.phrases import counted, left_out_note, quoted
 from basketry.reading.products import Products
@@ -53,17 +53,18 @@ class Expression(Protocol):
 @dataclass(frozen=True, eq=False)
 class Batch:
     """Some lines as they were written, with their clean `items`. The `strays` are no lines, for
-    the reasons given, and are blank in `frame`."""
+    the reasons given, and are blank in `cells`."""
 
-    frame: pl.DataFrame
+    cells: Cells
     items: Coded
     strays: Mapping[str, Ints]
     place: Callable[[int], str]
 
     def only(self, is_kept: Flags) -> "Batch":
-        rows = np.flatnonzero(is_kept)
-        frame, place = self.frame.filter(pl.Series(is_kept)), self.place
-        return Batch(frame, self.items.take(rows), {}, lambda at: place(int(rows[at])))
+        rows, place = np.flatnonzero(is_kept), self.place
+        columns = self.cells.take(rows).columns.items()
+        cells = {name: own.compacted() if isinstance(own, Coded) else own for name, own in columns}
+        return Batch(Cells(cells), self.items.take(rows), {}, lambda at: place(int(rows[at])))
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,9 +92,10 @@ class LineReader:
         products = None
 
         def resolve(column: Column, option: str) -> str:
-            may_be_listed = option in ("label", "category") and table.find(column) is None
-            if products and may_be_listed and products.table.find(column):
-                return products.table.resolve(column, option)
+            if products and option in ("label", "category") and table.find(column) is None:
+                columns = list(dict.fromkeys([*table.columns, *products.table.columns]))
+                both = f"{table.name} or of {products.table.name}"
+                return replace(table, name=both, columns=columns).resolve(column, option)
             given.setdefault(name := table.resolve(column, option), (column, option))
             return name
 
@@ -121,41 +123,45 @@ class LineReader:
         return LineReader(keys, item, mined, numbers, texts, customer, given, products, *form)
 
     def batch(
-        self, frame: pl.DataFrame, place: Callable[[int], str], *, is_last: bool = False
+        self, rows: pl.DataFrame | Cells, place: Callable[[int], str], *, is_last: bool = False
     ) -> Batch:
-        """`frame` has at least the columns of basket and item. `is_last` is the end of a file."""
-        items, key = Coded.of(frame[self.item]), single_values(frame[self.keys[0]])
+        """`rows` have at least the columns of basket and item. `is_last` is the end of a file."""
+        cells = rows if isinstance(rows, Cells) else Cells.of(rows)
+        items, key = Coded.of(cells.columns[self.item]), self.keys[0]
         items, strays = Coded(clean(items.distinct), items.codes), {}
-        if self.has_header and items.distinct.dtype == key.dtype == pl.String:
-            rows = items.lines_with(_spells(items.distinct, self.item))
-            strays[_HEADERS] = rows[_spells(clean(key[rows]), self.keys[0])] if len(rows) else rows
-        if is_last and self.is_typed_by_hand:
-            foot = clean(key.tail(FOOTER_LINES)).cast(pl.String)
-            is_total = (foot.str.contains(TOTAL) & foot.is_unique()).fill_null(False)
-            strays[_TOTALS] = np.flatnonzero(is_total.to_numpy()) + len(key) - len(foot)
-        if strays := {reason: rows for reason, rows in strays.items() if len(rows)}:
-            rows = np.concatenate(list(strays.values()))
-            frame = frame.select(pl.all().gather(_positions(len(frame)).scatter(rows, None)))
-            items.codes[rows] = len(items.distinct)
-            items = Coded(items.distinct.extend_constant(None, 1), items.codes)
-        return Batch(frame, items, strays, place)
 
-    def cells(self, batch: Batch, columns: Sequence[str]) -> pl.DataFrame:
+        def ids(rows: Ints) -> pl.Series:
+            return clean(single_values(cells.select([key]).take(rows)[key])).cast(pl.String)
+
+        if self.has_header and items.distinct.dtype == pl.String:
+            found = items.lines_with(_spells(items.distinct, self.item))
+            strays[_HEADERS] = found[_spells(ids(found), key)] if len(found) else found
+        if is_last and self.is_typed_by_hand:
+            foot = ids(last := np.arange(max(len(cells) - FOOTER_LINES, 0), len(cells)))
+            is_total = (foot.str.contains(TOTAL) & foot.is_unique()).fill_null(False)
+            strays[_TOTALS] = last[is_total.to_numpy()]
+        if strays := {reason: found for reason, found in strays.items() if len(found)}:
+            found = np.concatenate(list(strays.values()))
+            others = pl.int_range(len(cells), dtype=pl.UInt32, eager=True).scatter(found, None)
+            cells = Cells.of(column[others] for column in cells.frame())
+            items.codes[found] = len(items.distinct)
+            items = Coded(items.distinct.extend_constant(None, 1), items.codes)
+        return Batch(cells, items, strays, place)
+
+    def cells(self, batch: Batch, columns: Sequence[str]) -> Cells:
         """Some columns of the lines, or of their products."""
-        return pl.DataFrame(
-            [
-                batch.frame[name] if name in self.columns else self._coded(batch, name).cells()
-                for name in columns
-            ]
+        own = batch.cells.columns
+        return Cells(
+            {name: own[name] if name in own else self._coded(batch, name) for name in columns}
         )
 
     def selected(self, batch: Batch, where: Expression | None) -> Batch:
         """Without the strays, and the lines that fail the condition."""
         if where is None and not batch.strays:
             return batch
-        is_kept = np.ones(len(batch.frame), bool)
+        is_kept = np.ones(len(batch.cells), bool)
         if where is not None:
-            is_kept &= where.evaluate(self.cells(batch, where.columns)).to_numpy()
+            is_kept &= where.evaluate(self.cells(batch, where.columns).frame()).to_numpy()
         for rows in batch.strays.values():
             is_kept[rows] = False
         return batch.only(is_kept)
@@ -169,13 +175,13 @@ class LineReader:
     ) -> tuple[Census, list[Staged]]:
         """The source's `decimal_mark` is asked for only if a number has a point or a comma."""
         batch = self.selected(whole, where)
-        n_selected = len(batch.frame)
+        n_selected = len(batch.cells)
         left_out = {why: (len(at), whole.place(int(at[0]))) for why, at in whole.strays.items()}
         parsed = {
-            role: parse_column(batch.frame[name], decimal_mark)
+            role: parse_column(batch.cells.columns[name], decimal_mark)
             for role, name in self.numbers.items()
         }
-        offsets, ids = self._runs(batch.frame)
+        offsets, ids = self._runs(batch.cells)
         items, listed = self._coded(batch, self.mined), batch.items
         is_kept, faults = self._sound_lines(batch, offsets, ids, items, parsed)
         fault = self._first_wrong_number(batch, parsed, is_kept)
@@ -183,10 +189,10 @@ class LineReader:
         if not is_kept.all():
             numbers = {role: own.take(np.flatnonzero(is_kept)) for role, own in numbers.items()}
             batch = batch.only(is_kept)
-            (offsets, ids), items = self._runs(batch.frame), self._coded(batch, self.mined)
+            (offsets, ids), items = self._runs(batch.cells), self._coded(batch, self.mined)
 
         def heads(columns: Sequence[str]) -> pl.DataFrame:
-            return self.cells(batch, columns)[offsets[:-1]]
+            return self.cells(batch, columns).take(offsets[:-1]).frame()
 
         quantities = numbers.get("quantity")
         factors = [numbers["value"]] if "value" in numbers else list(numbers.values())
@@ -246,22 +252,21 @@ class LineReader:
                 self.products.cells(batch.items.distinct, [name])[name], batch.items.codes
             )
         else:
-            column = Coded.of(batch.frame[name])
+            column = Coded.of(batch.cells.columns[name])
         return Coded(clean(column.distinct), column.codes) if name == self.mined else column
 
-    def _runs(self, frame: pl.DataFrame) -> tuple[Ints, pl.DataFrame]:
+    def _runs(self, cells: Cells) -> tuple[Ints, pl.DataFrame]:
         """The offsets of the runs of lines with one basket and customer, and their clean ids.
 
         Exports mostly come grouped by order, so this leaves few ids to clean and to look up.
         """
-        is_start = np.zeros(len(frame) + 1, bool)
+        is_start = np.zeros(len(cells) + 1, bool)
         is_start[[0, -1]] = True
         for name in filter(None, (*self.keys, self.customer)):
-            cells = single_values(frame[name])
-            is_start[1:-1] |= cells[1:].ne_missing(cells[:-1]).to_numpy()
+            is_start[1:-1] |= cells.changes(name)
         offsets = np.flatnonzero(is_start)
-        starts = pl.Series(offsets[:-1].astype(np.uint32))
-        return offsets, pl.DataFrame({key: clean_or_null(frame[key][starts]) for key in self.keys})
+        heads = cells.select(self.keys).take(offsets[:-1])
+        return offsets, pl.DataFrame({key: clean_or_null(heads[key]) for key in self.keys})
 
     def _sound_lines(
         self,
@@ -280,9 +285,9 @@ class LineReader:
             rows = np.flatnonzero(is_blank.repeat(np.diff(offsets)))
             blanks = {"basket": rows} | blanks
             if self.is_typed_by_hand:
-                for name in self.given:
-                    rows = rows[clean(batch.frame[name][rows]).is_null().to_numpy()]
-                is_kept[rows] = False  # An empty row is no line.
+                own = batch.cells.select(self.given).take(rows).frame()
+                is_filled = np.any([clean(cells).is_not_null().to_numpy() for cells in own], axis=0)
+                is_kept[rows[~is_filled]] = False  # An empty row is no line.
         for role, rows in blanks.items():
             if len(rows := rows[is_kept[rows]]):
                 left_out[f"with no {role}"] = len(rows), batch.place(int(rows[0]))
@@ -302,7 +307,7 @@ class LineReader:
         row, name = min(wrong)
         return (
             f"The column {quoted(name)} must hold numbers, but has "
-            f"{quoted(batch.frame[name][row])} on {batch.place(row)}."
+            f"{quoted(batch.cells[name][row])} on {batch.place(row)}."
         )
 
 
@@ -319,8 +324,6 @@ def _level(levels: Sequence[str], options: Options) -> str:
 
 
 def _spells(texts: pl.Series, name: str) -> Flags:
-    return (texts.str.to_lowercase() == folded(name)).fill_null(False).to_numpy()
-
-
-def _positions(n: int) -> pl.Series:
-    return pl.int_range(n, dtype=pl.UInt32, eager=True)
+    is_alike = (texts.str.len_chars() == len(folded(name))).fill_null(False).to_numpy(writable=True)
+    is_alike[is_alike] = (texts.filter(is_alike).str.to_lowercase() == folded(name)).to_numpy()
+    return is_alike

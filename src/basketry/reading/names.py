@@ -1,5 +1,6 @@
 """Columns to codes, and names to item ids. Only distinct values are ever cleaned."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,7 +28,9 @@ class Coded:
     codes: Ids
 
     @staticmethod
-    def of(column: pl.Series) -> "Coded":
+    def of(column: "pl.Series | Coded") -> "Coded":
+        if isinstance(column, Coded):
+            return column
         codes, firsts = Numbering().add(fingerprints([single_values(column).to_physical()]))
         distinct = column[firsts]
         is_written = is_text(column.dtype) or column.dtype == pl.Null
@@ -42,6 +45,12 @@ class Coded:
     def take(self, lines: Ints) -> "Coded":
         return Coded(self.distinct, self.codes.take(lines))
 
+    def compacted(self) -> "Coded":
+        """Without the values that are on no line."""
+        used = self.occurrences() > 0
+        new_codes = np.cumsum(used, dtype=np.int32) - 1
+        return Coded(self.distinct.filter(pl.Series(used)), new_codes.take(self.codes))
+
     def lines_with(self, flags: Flags) -> Ints:
         """The lines whose distinct value is flagged."""
         flagged = np.flatnonzero(flags)
@@ -54,15 +63,54 @@ class Coded:
 
 
 @dataclass(frozen=True, eq=False)
+class Cells:
+    """Some rows of a table. A reader that meets a column's values as codes leaves them so."""
+
+    columns: Mapping[str, pl.Series | Coded]
+
+    @staticmethod
+    def of(columns: Iterable[pl.Series]) -> "Cells":
+        return Cells({column.name: column for column in columns})
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values())))
+
+    def __getitem__(self, name: str) -> pl.Series:
+        column = self.columns[name]
+        return (column.cells() if isinstance(column, Coded) else column).alias(name)
+
+    def frame(self) -> pl.DataFrame:
+        return pl.DataFrame([self[name] for name in self.columns])
+
+    def select(self, names: Iterable[str]) -> "Cells":
+        return Cells({name: self.columns[name] for name in names})
+
+    def take(self, rows: Ints | slice) -> "Cells":
+        positions = rows if isinstance(rows, slice) else pl.Series(rows.astype(np.uint32))
+        return Cells(
+            {
+                name: Coded(own.distinct, own.codes[rows])
+                if isinstance(own, Coded)
+                else own[positions]
+                for name, own in self.columns.items()
+            }
+        )
+
+    def changes(self, name: str) -> Flags:
+        """For each row but the first, whether its cell may differ from the one above."""
+        column = self.columns[name]
+        if isinstance(column, Coded):
+            return np.not_equal(column.codes[1:], column.codes[:-1])
+        column = single_values(column)
+        return column[1:].ne_missing(column[:-1]).to_numpy()
+
+
+@dataclass(frozen=True, eq=False)
 class Identities:
     """Name i is the item `items[ids[i]]`, or no item where `ids[i]` is -1."""
 
     items: pl.Series
     ids: Ids
-
-
-def recoded(codes: Ids, new_codes: Ids) -> Ids:
-    return new_codes[codes]
 
 
 def single_values(column: pl.Series) -> pl.Series:
@@ -77,16 +125,6 @@ def single_values(column: pl.Series) -> pl.Series:
 
 def is_text(dtype: pl.DataType) -> bool:
     return isinstance(dtype, pl.String | pl.Categorical | pl.Enum)
-
-
-def cleaned(name: pl.Expr, dtype: pl.DataType) -> pl.Expr:
-    """Text trimmed and in NFC, with null for blank text and for NaN."""
-    if dtype.is_float():
-        return name.fill_nan(None)
-    if not is_text(dtype):
-        return name
-    trimmed = name.cast(pl.String).str.strip_chars(_PADDING)
-    return pl.when(trimmed != "").then(trimmed.str.normalize("NFC"))
 
 
 def clean(names: pl.Series) -> pl.Series:
@@ -104,9 +142,13 @@ def _clean(cells: pl.Series, blanks: list[str]) -> pl.Series:
         return cells.fill_nan(None)
     if not is_text(cells.dtype):
         return cells
-    texts = cells.cast(pl.String).str.strip_chars(_PADDING)
-    # Normalising takes ten times as long as all the rest, and ASCII needs none.
-    if texts.str.len_bytes().sum() > texts.str.len_chars().sum():
+    texts = cells.cast(pl.String)
+    # Ids seldom hold a space or an accent, and one look at all their bytes costs little.
+    letters = np.frombuffer(texts.str.join().cast(pl.Binary).item(), np.uint8)
+    is_ascii = letters.max(initial=0) < 0x80
+    if not is_ascii or letters.min(initial=0x7F) <= ord(" "):
+        texts = texts.str.strip_chars(_PADDING)
+    if not is_ascii:
         texts = texts.str.normalize("NFC")
     is_blank = texts.is_in(blanks)
     return texts.set(is_blank.fill_null(False), None) if is_blank.any() else texts

@@ -96,12 +96,6 @@ class _Entries(NamedTuple):
     quantities: Ints
 
 
-def order_of(baskets: Ids, cursors: Ints) -> Ints:
-    order = np.empty(len(baskets), np.int64)
-    order[places_of(baskets, cursors)] = np.arange(len(baskets))
-    return order
-
-
 def places_of(groups: Ids, cursors: Ints) -> Ints:
     """A counting sort: each line takes the place at its group's cursor, which then moves on."""
     places = np.empty(len(groups), np.int64)

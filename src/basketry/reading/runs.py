@@ -144,7 +144,7 @@ def _gathered(
             if target is not None:
                 target[own_places] = column
 
-    for _ in ahead(put, zip(parts, places, strict=True)):
+    for _ in ahead(put, zip(parts, places, strict=True), threads):
         pass
     return Lines(offsets, *whole)  # type: ignore[arg-type]
 

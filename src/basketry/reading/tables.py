@@ -12,6 +12,7 @@ import polars as pl
 from basketry.errors import BasketryError
 from basketry.options.checks import Column
 from basketry.reading.encodings import undecodable
+from basketry.reading.names import Cells
 from basketry.reading.phrases import first_line, listed, quoted
 
 # The id of a row that sums up the others.
@@ -42,6 +43,8 @@ class Table:
     encoding: str | None = None
     index: str | None = None
     lists: str | None = None
+    # Like `batches`, and quicker. It also takes the columns of ids, and a number of threads.
+    coded_batches: Callable[[Sequence[str], int, Sequence[str], int], Iterator[Cells]] | None = None
 
     @staticmethod
     def of(name: str, frame: pl.DataFrame | pl.LazyFrame) -> "Table":

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
 from statistics import multimode
@@ -15,8 +15,10 @@ import polars as pl
 from basketry.errors import BasketryError
 from basketry.options.table import Options
 from basketry.reading.files import SAMPLE_BYTES, File, Piece
+from basketry.reading.formats.coded_rows import CodedRows
 from basketry.reading.formats.first_rows import SAMPLE_ROWS, Head
 from basketry.reading.formats.quoting import BAD_QUOTE, SOUND, TOO_WIDE, UNCLOSED, survey
+from basketry.reading.names import Cells
 from basketry.reading.phrases import counted
 from basketry.reading.tables import Table, distinct_names, is_position, reading
 
@@ -25,6 +27,7 @@ _DIALECT_SAMPLE = 1 << 13
 # Enough rows of a file of numbers to see a column among them.
 _NUMBER_ROWS = 24
 _FEWEST_LINES, _BYTES_IN_A_ROW, _LONGEST_ROW = 5, 32, 1 << 24
+_CODED_BYTES = 1 << 26
 _LINE = re.compile(rb"[^\r\n]*(?:\r*\n|\r|\Z)")
 # A first line for Excel, which is no data.
 _EXCEL_HINT = re.compile(rb'"?sep=."?[\r\n]')
@@ -121,16 +124,20 @@ class Delimited:
         if layout == "baskets" or header is None:
             names += [""] * (width - len(names))
         columns = distinct_names(names)
+        rows = _Rows(file, start, self.separator, columns, width)
+        # Its kernels take longer to compile than a small file takes to read.
+        is_worth_coding = file.size >= _CODED_BYTES and width == len(columns)
         return Table(
             file.name,
             columns,
-            _Rows(file, start, self.separator, columns, width).batches,
+            rows.batches,
             first_line=self._lines_above(header) + 1,
             has_header=header is not None,
             separator=self.separator,
             notes=self.notes(layout),
             encoding=file.encoding,
             index=columns[0] if is_shifted or self.head.has_index(header) else None,
+            coded_batches=rows.coded_batches if is_worth_coding else None,
         )
 
     @staticmethod
@@ -221,6 +228,16 @@ class _Rows:
             if (start := start + found.end) >= file.size:
                 return
             n_bytes = usual_bytes if found.end else 2 * len(piece.text)
+
+    def coded_batches(
+        self, wanted: Sequence[str], size: int, ids: Sequence[str], threads: int
+    ) -> Iterator[Cells]:
+        positions = {name: self.columns.index(name) for name in wanted}
+        coded = CodedRows(self.file, self.separator, self.width, positions, ids)
+        n_bytes = size * min(_BYTES_IN_A_ROW, 8 * self.width)
+        rest = yield from coded.batches(self.start, n_bytes, threads)
+        if rest is not None:
+            yield from map(Cells.of, replace(self, start=rest).batches(wanted, size))
 
     def _parsed(
         self, rows: memoryview, wanted: Sequence[str], line_end: bytes

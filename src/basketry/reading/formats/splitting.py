@@ -78,13 +78,24 @@ def _long_key(text: Text, start: int, stop: int) -> int:
 
 
 @routine
-def _spelled_at(spelled: Text, at: int, text: Text, start: int, stop: int) -> bool:
+def spelled_at(spelled: Text, at: int, end: int, text: Text, start: int, stop: int) -> bool:
+    """Whether two tokens are the same. The second has at least 8 bytes."""
+    if end - at != stop - start:
+        return False
     while start < stop - 8:
         if _word_at(spelled, at) != _word_at(text, start):
             return False
         at, start = at + 8, start + 8
-    at += stop - start
-    return _word_at(spelled, at - 8) == _word_at(text, stop - 8) and spelled[at] == _NEWLINE
+    return _word_at(spelled, end - 8) == _word_at(text, stop - 8)
+
+
+@inlined
+def key_of(text: Text, start: int, stop: int) -> int:
+    """A short token is its own key, with its length in the top byte. A long one has a hash."""
+    length = stop - start
+    if length < 8:
+        return _word_at(text, start) & ((1 << 8 * length) - 1) | length << 56
+    return _long_key(text, start, stop)
 
 
 @inlined
@@ -92,16 +103,12 @@ def _code_of(interned: Interned, text: Text, start: int, stop: int) -> int:
     """The code of a token that is not empty, or 0 if it is new and the table is full."""
     slots, keys, starts, spelled = interned
     length = stop - start
-    # A short token is its own key, with its length in the top byte. A long one has a hash.
-    if length < 8:
-        key = _word_at(text, start) & ((1 << 8 * length) - 1) | length << 56
-    else:
-        key = _long_key(text, start, stop)
+    key = key_of(text, start, stop)
     slot = top_bits(scrambled(key), lowest_bit(len(slots)))
     while slots[np.uint64(slot)]:
         code = np.uint32(slots[np.uint64(slot)])
         if keys[code] == key and (
-            length < 8 or _spelled_at(spelled, starts[code], text, start, stop)
+            length < 8 or spelled_at(spelled, starts[code], starts[code + 1] - 1, text, start, stop)
         ):
             return np.int64(code)  # type: ignore[return-value]
         slot = (slot + 1) & (len(slots) - 1)
