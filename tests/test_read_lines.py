@@ -110,6 +110,7 @@ def test_a_basket_has_the_first_customer_on_its_lines_or_one_of_its_own(read):
     baskets = read("basket,item,customer 1,a,x 2,a, 3,a,NA 4,a, 5,a,y 4,b,_x 5,b,x 6,a,y")
     assert baskets.context.has_customers
     assert baskets.rows.customers.tolist() == [0, 2, 3, 0, 1, 1]
+    assert baskets.n_customers == 2
     assert baskets.notes == ("Gave 1 basket with several customers the first one.",)
 
 

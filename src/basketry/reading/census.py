@@ -94,9 +94,6 @@ def tally(items: Coded, texts: Coded | None = None, *, counts: bool = True) -> p
     if texts is None:
         lines = items.occurrences() if counts else np.zeros(len(items.distinct), np.int64)
         return pl.DataFrame({"item": items.distinct, "lines": lines})
-    if texts.codes is items.codes:
-        pairs = tally(items).with_columns(text=texts.distinct.cast(pl.String))
-        return pairs.filter(pl.col("lines") > 0)
     both = Coded.of(pl.Series(items.codes.astype(np.int64) << 32 | texts.codes))
     codes = both.distinct.to_numpy()
     item, text = items.distinct.gather(codes >> 32), texts.distinct.gather(codes & 0xFFFFFFFF)

@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from basketry.engine.arrays import Flags, Ids
-from basketry.errors import BasketryError
 from basketry.reading.names import clean_or_null
 from basketry.reading.numbering import Numbering, fingerprints
 from basketry.reading.phrases import listed
+from basketry.support.scratch import too_small
 
 # Ids are filled down where they are blank on at least so many lines, and on one line in so many.
 _FEWEST_BLANKS, _LINES_FOR_A_BLANK = 2, 10
@@ -40,9 +40,9 @@ class _Orders:
 
     def check_proof(self) -> None:
         if self.forgot:
-            raise BasketryError(
-                "`memory` is too small: some fields stand only on the first line of each order, "
-                f"and it holds those of {self.most:,} orders. Raise it, or turn `fill_down` off."
+            raise too_small(
+                "some fields stand only on the first line of each order, and it holds those of "
+                f"{self.most:,} orders. Raise it, or turn `fill_down` off"
             )
 
 

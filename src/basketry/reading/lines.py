@@ -101,17 +101,15 @@ class LineReader:
 
         keys = [resolve(column, "basket") for column in options.basket]
         is_level = options.level not in (None, "both")
-        item = None
-        if options.item and (options.products is not None or not is_level):
-            products = Products.of(options, item := resolve(options.item[0], "item"))
+        has_item = options.item and (options.products is not None or not is_level)
+        if item := resolve(options.item[0], "item") if has_item else None:
+            products = Products.of(options, item)
         levels = [resolve(column, "category") for column in options.category]
-        texts = {f"category {name}": name for name in levels}
-        if is_level:
-            mined, texts = _level(levels, options), {}
-        elif options.label is not None:
+        mined = _level(levels, options) if is_level or item is None else item
+        texts = {} if is_level else {f"category {name}": name for name in levels}
+        if options.label is not None and not is_level:
             texts["label"] = resolve(options.label, "label")
-        item = item or mined
-        if (mined := mined if is_level else item) in keys:
+        if mined in keys:
             raise BasketryError(f"`basket` and `item` both name the column {quoted(mined)}.")
         numbers = {
             role: resolve(column, role)
@@ -120,7 +118,9 @@ class LineReader:
         }
         customer = None if options.customer is None else resolve(options.customer, "customer")
         form = (table.columns, table.has_header, table.is_typed_by_hand, options)
-        return LineReader(keys, item, mined, numbers, texts, customer, given, products, *form)
+        return LineReader(
+            keys, item or mined, mined, numbers, texts, customer, given, products, *form
+        )
 
     def batch(
         self, rows: pl.DataFrame | Cells, place: Callable[[int], str], *, is_last: bool = False
@@ -206,10 +206,12 @@ class LineReader:
             None if self.customer is None else clean_or_null(heads([self.customer]).to_series()),
             None if split is None else clean(split.evaluate(heads(split.columns))),
         )
-        tallies = {name: tally(items, self._coded(batch, own)) for name, own in self.texts.items()}
-        tallies["item"] = tally(items, counts=self.options.ignore_case)
-        if self.products:
-            tallies["product"] = tally(listed).filter(pl.col("lines") > 0)
+        tallies = {"item": tally(items, counts=self.options.ignore_case or bool(self.products))}
+        for role, name in self.texts.items():
+            if name in self.columns:
+                tallies[role] = tally(items, self._coded(batch, name))
+        if self.products and self.mined != self.item:
+            tallies["product"] = tally(listed)
         return Census(
             tallies,
             Extent.of(factors) if factors else None,
@@ -222,19 +224,28 @@ class LineReader:
             may_return=quantities is not None and bool(quantities.digits.min(initial=1) <= 0),
         ), [staged]
 
-    def noted(self, census: Census, used: Sequence[str] = ()) -> Census:
-        """The whole source's census, with the notes on its lines."""
+    def noted(self, census: Census) -> Census:
+        """The whole source's census, with what the product table says and the notes on lines."""
         notes = list(census.notes)
         if self.options.where is not None:
             notes.append(f"`where` kept {counted(census.n_selected, 'line')}.")
         for reason in filter(census.left_out.__contains__, _REASONS):
             n_lines, place = census.left_out[reason]
             notes.append(left_out_note(n_lines, reason, place))
+        tallies = dict(census.tallies)
         if self.products:
-            notes += self.products.notes(
-                census.tallies["product"]["item"].drop_nulls().unique().sort()
+            sold = tallies.get("product", tallies["item"]).filter(pl.col("lines") > 0).drop_nulls()
+            notes += self.products.notes(sold["item"].unique().sort())
+            cells = self.products.cells(
+                sold["item"], list({*self.texts.values()} - {*self.columns})
             )
-        unused = [name for name in self.columns if name not in (*self.given, *used)]
+            for role, name in self.texts.items():
+                # Taken out and put back, so that the levels stay in their order.
+                own = tallies.pop(role, None)
+                tallies[role] = (
+                    sold.with_columns(text=cells[name].cast(pl.String)) if own is None else own
+                )
+        unused = [name for name in self.columns if name not in self.given]
         for option, (pattern, loss) in _UNUSED.items():
             likely = [name for name in unused if re.search(pattern, name.replace("_", " "), re.I)]
             if likely and getattr(self.options, option) is None:
@@ -242,7 +253,7 @@ class LineReader:
                     f"The column {quoted(likely[0])} was not used, so {loss}. "
                     f"To use it, give it as `{option}`."
                 )
-        return replace(census, notes=notes)
+        return replace(census, tallies=tallies, notes=notes)
 
     def _coded(self, batch: Batch, name: str) -> Coded:
         if name == self.item:

@@ -12,7 +12,6 @@ import numpy as np
 import polars as pl
 
 from basketry.engine.arrays import Database
-from basketry.errors import BasketryError
 from basketry.model.baskets import Baskets
 from basketry.options.parsing import reading_given
 from basketry.options.table import Options
@@ -22,6 +21,7 @@ from basketry.reading.files import named_files, resolved
 from basketry.reading.line_source import LineSource
 from basketry.reading.runs import grouped
 from basketry.reading.sources import Opened
+from basketry.support.scratch import too_small
 
 BATCH_LINES = 1 << 19
 # What it takes to remember an order's first line, and to read and mine with one more name.
@@ -53,9 +53,9 @@ def first_round(
         if n_waiting > min(max(censuses[0].n_names, 2 * BATCH_LINES), most_names / 4):
             censuses = [Census.join(censuses)]
         if censuses[0].n_names > most_names:
-            raise BasketryError(
-                f"`memory` is too small: it holds the names of {most_names:,.0f} items, and there "
-                "are more. Raise it. If these are no items, check `item`."
+            raise too_small(
+                f"it holds the names of {most_names:,.0f} items, and there are more. Raise it. "
+                "Does `item` name the right column?"
             )
     census = Census.join(censuses)
     census = lines.noted(census) if lines else census
@@ -93,4 +93,7 @@ def finished(rows: Database, closing: Closing, opened: Opened, options: Options)
     notes = (*closing.notes, *opened.encoding_notes(closing.context.catalog))
     files = named_files(options.products) or ()
     paths = (*opened.paths, *filter(None, map(resolved, files)))
-    return Baskets(rows, closing.context, None, notes, paths, reading_given(options))
+    given = reading_given(options)
+    return Baskets(
+        rows, closing.context, None, notes, paths, given, n_customers=closing.n_customers
+    )

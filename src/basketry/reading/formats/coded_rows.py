@@ -36,7 +36,7 @@ from basketry.reading.names import Cells, Coded
 
 _RETURN, _QUOTE = b'\r"'
 # So much text stays in the processor's cache while one column after another is coded.
-_BLOCK_BYTES = 1 << 18
+_BLOCK_BYTES = 1 << 19
 _USUAL_SLOTS, _MOST_SLOTS = 1 << 16, 1 << 21
 
 
