@@ -189,7 +189,7 @@ def test_more_than_the_budget_can_remember_is_refused(tmp_path):
 
     orders = [f"{at},a,paid\n{at},b,\n" for at in range(50)]
     assert "turn `fill_down` off" in refusal(orders, where="status = 'paid'")
-    assert "the names of 10 items" in refusal(f"1,i{at},\n" for at in range(50))
+    assert "holds 10 names of items" in refusal(f"1,i{at},\n" for at in range(50))
     assert "one basket has 100 lines" in refusal(["1,a,\n"] * 100)
     orders = [f"{at},a,guest\n" for at in range(100)]
     assert "one customer has 100 lines" in refusal(orders, customer="status")

@@ -48,7 +48,7 @@ def test_groceries(data):
     assert rows_of(bk.read(data / "groceries.csv")) == lines
     long = bk.read(data / "groceries_long.csv", basket=[1, 2], item=3)
     assert (len(long), long.total) == (14_963, 38_765)
-    assert "It has no header" in refusal(data / "groceries_long.csv")
+    assert "`basket` 1 `basket` 2 `item` 3" in refusal(data / "groceries_long.csv")
 
 
 def test_adult(data):

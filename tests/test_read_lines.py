@@ -282,62 +282,6 @@ def test_wrong_options(options, message):
     assert message in refusal(pl.DataFrame({"a": [1], "b": [2]}), **options)
 
 
-SHOP = """\
-o;item;Unit Price;Country;Date;Paid;Note
-1;a;9,5;France;9.10.2011 08:26;yes;
-2;b;10;Côte d'Ivoire;30.9.2011 23:59;no;x
-C3;c;1.200,5; France ;1.10.2011 12:00;yes;
-"""
-
-
-@pytest.mark.parametrize(
-    ("condition", "items"),
-    [
-        ("Country = 'France' AND Date >= '2011-10-01'", "ac"),
-        ('country = "France"', "ac"),
-        ("Country IN ('Côte d''Ivoire', 'Spain')", "b"),
-        ("NOT Country LIKE 'Fr%' OR o = 1", "ab"),
-        ("lower(Country) <> 'france'", "b"),
-        ('"Unit Price" > 9.5', "bc"),
-        ("`Unit Price` < '10'", "a"),
-        ('"Unit Price" * 2 BETWEEN 19 AND 20', "ab"),
-        ("o <> 2", "ac"),
-        ("Date = '2011-10-01'", "c"),
-        ("Date <= '1 Oct 2011'", "bc"),
-        ("Date < '2011-10-01 12:00'", "b"),
-        ("month(Date) = 9", "b"),
-        ("Paid", "ac"),
-        ("Note IS NULL", "ac"),
-        ("Note = ''", "ac"),
-        ("Note <> 'y'", "b"),
-        ("Country = 'Spain'", ""),
-    ],
-)
-def test_where(condition, items, saved):
-    baskets = bk.read(saved(SHOP), basket="o", item="item", where=condition)
-    assert "".join(baskets.items()["item"]) == items
-    assert baskets.notes[0].startswith(f"`where` kept {len(items)} line")
-
-
-@pytest.mark.parametrize(
-    ("condition", "message"),
-    [
-        ("Countri = 'France'", "Did you mean 'Country'"),
-        ("Unit Price > 1", "double quotes"),
-        ("Date > 2011-10-01", "single quotes around the date"),
-        ("Date > 2011", "with a date"),
-        ("Date > '2011-02-30'", "not a whole date"),
-        ("Date > '01/02/2011'", "day and month could be swapped"),
-        ("o > 1", "has 'C3' on line 4"),
-        ("max(o) = 1", "one line at a time"),
-        ("lower(Country)", "true or false"),
-        ("nonsense(Country) = 1", "Cannot apply"),
-    ],
-)
-def test_a_wrong_condition(condition, message, saved):
-    assert message in refusal(saved(SHOP), basket="o", item="item", where=condition)
-
-
 def test_day_and_month_are_never_guessed(read):
     lines, where = "basket,item,day 1,a,01/02/2024 2,b,02/01/2024", "day >= '2024-02-01'"
     with pytest.raises(

@@ -54,8 +54,8 @@ def first_round(
             censuses = [Census.join(censuses)]
         if censuses[0].n_names > most_names:
             raise too_small(
-                f"it holds the names of {most_names:,.0f} items, and there are more. Raise it. "
-                "Does `item` name the right column?"
+                f"it holds {most_names:,.0f} names of items, labels and categories, and there are "
+                "more. Raise it. Does `item` name the right column?"
             )
     census = Census.join(censuses)
     census = lines.noted(census) if lines else census
