@@ -134,7 +134,9 @@ def test_a_table_of_records(form, saved):
         '[1,2,3]\n["07",2]',
     ],
 )
-def test_numbered_items(content, saved):
+@pytest.mark.parametrize("few", [0, 100], ids=["kernel", "python"])
+def test_numbered_items(content, few, saved, monkeypatch):
+    monkeypatch.setattr("basketry.reading.layouts.basket_text.FEW_ITEMS", few)
     assert sets_of(bk.read(saved(content))) == [{"1", "2", "3"}, {"07", "2"}]
 
 

@@ -13,6 +13,7 @@ import scipy.sparse
 from contents import refusal, rows_of, sets_of
 
 import basketry as bk
+from basketry.reading.layouts import lists
 
 FRAMES = {
     "polars": pl.DataFrame,
@@ -216,3 +217,19 @@ def test_an_item_of_its_own_in_each_basket_costs_only_its_entry():
     baskets, peak = peak_of(lambda: bk.read(lists))
     assert peak < 300_000 * 200
     assert {row.items for row in bk.frequent(baskets, min_count=2)} == {("a",), ("b",), ("a", "b")}
+
+
+@pytest.mark.parametrize("odd", ["c", "", " a", "a\nb", "a\0b", '"a"', None, 7, 2.5, 2**70])
+@pytest.mark.parametrize("usual", [["a", "é"], [3, -1]])
+def test_many_items_are_read_as_few_are(usual, odd, monkeypatch):
+    baskets = [
+        usual,
+        [],
+        tuple(usual[:1]),
+        [odd, "", usual[1]][:: 1 + (odd != "a\nb")],
+        np.array(usual),
+    ]
+    few = bk.read(baskets)
+    monkeypatch.setattr(lists, "FEW_ITEMS", 0)
+    many = bk.read(baskets)
+    assert (rows_of(many), many.notes) == (rows_of(few), few.notes)

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from basketry.engine.arrays import Ids, Ints
-from basketry.reading.assembly import Draft
+from basketry.reading.draft import Draft
 from basketry.reading.names import Coded, clean, clean_or_null
 from basketry.reading.units import Decimals, Extent
 
@@ -118,9 +118,9 @@ def stage_draft(draft: Draft, ignore_case: bool) -> tuple[Census, list[Staged]]:
         )
     items = pl.concat(tally(Coded(own.names, own.codes), counts=ignore_case) for own in staged)
     tallies = {"item": items}
-    if draft.labels:
-        texts = draft.labels(np.arange(len(items), dtype=np.int32), len(items))
-        tallies["label"] = items.with_columns(lines=pl.lit(1, pl.Int64), text=texts)
+    if draft.labels is not None:
+        names = clean(draft.labels["item"])
+        tallies["label"] = draft.labels.with_columns(item=names, lines=pl.lit(1, pl.Int64))
     values = _joined(Extent.of(own.factors) for own in staged if own.factors)
     n_lines = sum(len(own.codes) for own in staged)
     census = Census(

@@ -259,7 +259,7 @@ def _expand(name: Any) -> list[Name]:
     if os.path.exists(path):
         return [path]
     if matches := sorted(filter(os.path.isfile, glob.glob(path, recursive=True))):
-        return matches
+        return [*matches]
     if "://" in path:
         raise BasketryError(f"{path} is not a local file. Download it first.")
     if any(wildcard in path for wildcard in "*?"):

@@ -11,7 +11,7 @@ from basketry.errors import BasketryError
 from basketry.model.baskets import Baskets
 from basketry.model.catalog import Catalog
 from basketry.options.table import Options
-from basketry.reading.assembly import Draft
+from basketry.reading.draft import Draft
 from basketry.reading.encodings import guess_note
 from basketry.reading.files import File, named_files, resolved
 from basketry.reading.formats.delimited import Delimited

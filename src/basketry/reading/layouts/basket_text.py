@@ -1,18 +1,21 @@
 """The layout `baskets`, from text with one basket on each line."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
+
+import numpy as np
 
 from basketry.engine.threads import in_threads
 from basketry.errors import BasketryError
 from basketry.options.table import Options
-from basketry.reading.assembly import Draft
-from basketry.reading.files import File, Piece
+from basketry.reading.draft import Draft
+from basketry.reading.encodings import undecodable
+from basketry.reading.files import BLOCK_BYTES, File, Piece
 from basketry.reading.formats.delimited import Delimited
 from basketry.reading.formats.tokens import Tokens, tokenize
-from basketry.reading.layouts.lists import without_padding
+from basketry.reading.layouts.lists import FEW_ITEMS, read_lists, without_padding
 from basketry.reading.layouts.misreads import (
     fault_of,
     is_checked,
@@ -63,21 +66,46 @@ class BasketText:
     options: Options
 
     def drafts(self, size: int | None) -> Iterator[Draft]:
-        for parts in split_up(self.file, self.start, self._tokens, size, self.options.threads):
-            lines = [Lines(part.offsets, part.codes) for part in parts]
-            names = [part.names for part in parts]
-            draft = Draft(names, lines, notes=[*self.notes], drop_empty=True)
-            yield without_padding(draft, self.padding)
+        is_small = size is None and self.file.size - self.start <= BLOCK_BYTES
+        if is_small and (rows := self._few_rows()):
+            drafts: Iterable[Draft] = [read_lists(rows)]
+        else:
+            batches = split_up(self.file, self.start, self._tokens, size, self.options.threads)
+            drafts = (
+                Draft(
+                    [own.names for own in parts], [Lines(own.offsets, own.codes) for own in parts]
+                )
+                for parts in batches
+            )
+        for draft in drafts:
+            yield without_padding(
+                replace(draft, notes=[*self.notes], drop_empty=True), self.padding
+            )
+
+    def _few_rows(self) -> list[list[str]] | None:
+        """The baskets, if they are so few and plain that no kernel need be compiled."""
+        piece, separator = self.file.piece(self.start, self.file.size), self.separator
+        text = piece.text.replace(b"\t", b" ") if separator == " " else piece.text
+        n_items = np.count_nonzero(np.frombuffer(text, np.uint8) == ord(separator))
+        if n_items + text.count(b"\n") > FEW_ITEMS or b'"' in text:
+            return None
+        self._check_separator(piece)
+        try:
+            return [line.decode().split(separator) for line in text.splitlines()]
+        except UnicodeDecodeError:
+            raise undecodable(self.file.name) from None
 
     def _tokens(self, piece: Piece) -> Tokens:
-        tokens = tokenize(piece, separators(self.separator))
+        self._check_separator(piece)
+        return tokenize(piece, separators(self.separator))
+
+    def _check_separator(self, piece: Piece) -> None:
         is_guess = self.separator == " " and not self.options.separator
         if is_guess and (other := any_of(piece, _OTHER_SEPARATORS)):
             raise BasketryError(
                 f"The first lines show no separator but spaces, yet {piece.line_at(other.end())} "
                 f"has {other[0].decode()!r}. Give `separator`."
             )
-        return tokens
 
 
 def separators(separator: str) -> str:

@@ -9,7 +9,7 @@ import polars as pl
 from basketry.engine.root import MOST_BASKETS
 from basketry.errors import BasketryError
 from basketry.options.table import Options
-from basketry.reading.assembly import Draft
+from basketry.reading.draft import Draft
 from basketry.reading.formats.frames import (
     INDEX_NAMES,
     as_sequence,

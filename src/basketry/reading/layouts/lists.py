@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence, Sized
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, count
 from typing import Any
@@ -9,17 +10,20 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from basketry.engine.arrays import Ints, offsets_of
+from basketry.engine.arrays import Ids, Ints, offsets_of
 from basketry.errors import BasketryError
 from basketry.model.table import flattened
-from basketry.reading.assembly import Draft
+from basketry.reading.draft import Draft
 from basketry.reading.formats.frames import series_of
+from basketry.reading.formats.tokens import tokenize_lists
 from basketry.reading.names import Coded
 from basketry.reading.netting import Lines
 from basketry.reading.numbers import parse_column
 from basketry.reading.phrases import listed, quoted
 from basketry.reading.units import in_own_unit
 
+# Python codes so many in a few milliseconds, while compiling a kernel takes a second.
+FEW_ITEMS = 1 << 16
 _MEMBER = r"""'[^']*'\B|"[^"]*"\B|[^,;|\s][^,;|]*"""
 
 
@@ -36,15 +40,7 @@ def read_lists(baskets: Sequence[Any], ids: pl.DataFrame | None = None) -> Draft
     if not all(issubclass(kind, Sized) for kind in kinds):
         baskets = [basket if isinstance(basket, Sized) else list(basket) for basket in baskets]
     offsets = offsets_of(np.fromiter(map(len, baskets), np.int64, len(baskets)))
-    code_of: dict[Any, int] = defaultdict(count().__next__)
-    try:
-        entries = map(code_of.__getitem__, chain.from_iterable(baskets))
-        codes = np.fromiter(entries, np.int32, offsets[-1])
-    except TypeError as error:
-        raise BasketryError(
-            f"Items must be single values, such as text or numbers ({error})."
-        ) from None
-    names, notes = series_of(list(code_of))
+    names, codes, notes = _coded(baskets, int(offsets[-1]))
     mappings = [issubclass(kind, Mapping) for kind in kinds]
     if not any(mappings):
         return Draft([names], [Lines(offsets, codes)], ids=ids, notes=notes)
@@ -52,6 +48,28 @@ def read_lists(baskets: Sequence[Any], ids: pl.DataFrame | None = None) -> Draft
         raise BasketryError("Either every basket maps its items to values, or none does.")
     values, decimals, rounding = _values(baskets, offsets)
     return Draft([names], [Lines(offsets, codes, values)], decimals, ids, notes + rounding)
+
+
+def _coded(baskets: Sequence[Any], n_items: int) -> tuple[pl.Series, Ids, list[str]]:
+    if n_items > FEW_ITEMS:
+        # Many items that are all text or all whole numbers need no Python for each.
+        with suppress(TypeError, OverflowError, UnicodeError):
+            if type(next(chain.from_iterable(baskets))) is int:
+                flat = pl.Series(list(chain.from_iterable(baskets)), dtype=pl.Int64)
+                return (numbers := Coded.of(flat)).distinct, numbers.codes, []
+            if texts := tokenize_lists(baskets, n_items):
+                return texts.names, texts.codes, []
+    code_of: dict[Any, int] = defaultdict(count().__next__)
+    try:
+        codes = np.fromiter(
+            map(code_of.__getitem__, chain.from_iterable(baskets)), np.int32, n_items
+        )
+    except TypeError as error:
+        raise BasketryError(
+            f"Items must be single values, such as text or numbers ({error})."
+        ) from None
+    names, notes = series_of(list(code_of))
+    return names, codes, notes
 
 
 def read_list_column(baskets: pl.Series) -> Draft:

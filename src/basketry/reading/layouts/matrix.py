@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from basketry.engine.arrays import Ids, Ints, offsets_of
 from basketry.errors import BasketryError
-from basketry.reading.assembly import Draft
+from basketry.reading.draft import Draft
 from basketry.reading.formats.first_rows import NO, YES
 from basketry.reading.formats.workbooks import without_mark
 from basketry.reading.names import Coded, clean

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, pairwise
 
 from basketry.errors import BasketryError
@@ -16,10 +16,11 @@ Rows = Sequence[Sequence[str]]
 
 # So many rows rule out that a column counts up or counts items by chance, or that it is sorted.
 _SOME_ROWS, _MANY_ROWS = 5, 20
-_FIRST_COLUMNS = 12
+_CHECKED_ROWS, _FIRST_COLUMNS = 60, 12
 _DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}\b|\d\d?:\d\d\b")
 _PUNCTUATION = re.compile(r"\s*[,;|]\s*")
 _VALUED = re.compile(r"\d+[:(\[][\d.]+[)\]]?")
+_LIST_MARK = re.compile(r"[,;|]|\d\s")
 _BRACKETED = re.compile(r"[\[{]{1,2}[^\]}]*[\]}]{1,2}")
 SEQUENCES = (
     "they are SPMF's sequences, in which -1 ends an itemset and -2 a sequence. basketry mines "
@@ -37,12 +38,12 @@ def is_checked(options: Options, is_typed_by_hand: bool) -> bool:
 def fault_of(rows: Rows, names: Sequence[str], options: Options) -> str | None:
     """What shows that these rows, under any header's `names`, are not baskets, and what to do."""
     is_regular = len(set(map(len, rows))) == 1
-    rows = [filled for row in rows if (filled := [cell for cell in row if cell])]
+    rows = [filled for row in rows[:_CHECKED_ROWS] if (filled := [cell for cell in row if cell])]
     if not rows:
         return None
     if are_sequences(rows):
         return SEQUENCES
-    if _most(any(cell.startswith(("#SUP:", "#UTIL:")) for cell in row) for row in rows):
+    if _most(any(cell.startswith(("#SUP:", "#UTIL:")) for cell in row[-6:]) for row in rows):
         return "they are itemsets or rules in SPMF's form. Give the baskets that they came from."
     if _most(_BRACKETED.fullmatch(",".join(row)) for row in rows):
         return 'they stand in brackets. Write each as tea,milk or as JSON, ["tea", "milk"].'
@@ -51,16 +52,18 @@ def fault_of(rows: Rows, names: Sequence[str], options: Options) -> str | None:
             f"their items carry values, as in {quoted(rows[0][0])}. Give them as order lines, or "
             "in SPMF's form items:total:values."
         )
+    kinds = {cell: _kind(cell) for cell in set(chain.from_iterable(rows))}
+    is_mixed, may_hold_lists = len(set(kinds.values())) > 1, _LIST_MARK.search("".join(kinds))
     is_named = options.basket and len(names) > 1
     for at in (*range(min(_FIRST_COLUMNS, *map(len, rows))), -1):
         column = [row[at] for row in rows]
         place = f"column {quoted(names[at])}" if is_named else f"{_ordinal(at)} column"
-        if separator_within(column, is_alone=False):
+        if may_hold_lists and separator_within(column, is_alone=False):
             return (
                 f"the {place} holds lists, such as {quoted(max(column, key=len))}. Give `layout` "
                 "baskets with that column as `item`, or the right `separator`."
             )
-        if kind := _other_than_items(rows, at):
+        if kind := _numbering(rows, at) or (is_mixed and _own_kind(rows, at, kinds)):
             others = f" {_OTHER_LAYOUTS}" * (is_regular and options.layout is None)
             return f"the {place} holds {kind}, such as {quoted(column[-1])}. {_LEAVE_OUT}{others}"
     stems = [match and match[1] for match in map(NUMBERED.fullmatch, names)]
@@ -145,6 +148,8 @@ def separator_within(cells: Iterable[str], *, is_alone: bool) -> str | None:
 def padding_of(rows: Rows) -> list[str]:
     """What R and pandas write in the empty cells after a short basket, if these rows show it."""
     markers = {row[-1] for row in rows if len(row) > 2 and row[-1] == row[-2]} & PADDING
+    if not markers:
+        return []
     pairs = (pair for row in rows for pair in pairwise(row))
     is_trailing = all(then == cell for cell, then in pairs if cell in markers)
     return sorted(markers) if is_trailing and len(set(map(len, rows))) == 1 else []
@@ -156,34 +161,33 @@ def counts_rows(cells: Sequence[str], name: str = "") -> bool:
     return len(cells) >= enough and set(_steps(cells)) == {1}
 
 
-def _other_than_items(rows: Rows, at: int) -> str | None:
-    """What a column holds, if it is unlike the other cells."""
-    column = [row[at] for row in rows]
-    if len(rows) < 2 or not _most(len(row) > 1 for row in rows):
+def _numbering(rows: Rows, at: int) -> str | None:
+    """What one of the first columns holds, if it counts the rows or their items."""
+    if at not in range(3) or not _most(len(row) > 1 for row in rows):
         return None
-    n_after = [str(len(row) - 1 - at) for row in rows]
-    if at >= 0 and column == n_after and len(set(column)) > 1 and len(rows) >= _SOME_ROWS:
+    is_count = all(row[at] == str(len(row) - 1 - at) for row in rows)
+    if is_count and len(rows) >= _SOME_ROWS and len(set(map(len, rows))) > 1:
         return "the number of items"
-    if at == 0 and _are_ids(rows):
-        return "row numbers or ids"
+    return "row numbers or ids" if at == 0 and len(rows) > 1 and _are_ids(rows) else None
+
+
+def _own_kind(rows: Rows, at: int, kinds: Mapping[str, str]) -> str | None:
+    """What a column holds, if it is numbers or dates and the other cells are not."""
     # The first row may be a header, which joined files repeat.
     if len(rest := [row for row in rows if row != rows[0]]) >= _SOME_ROWS:
-        rows, column = rest, [row[at] for row in rest]
-    kind, *more = set(map(_kind, column))
-    if more or kind == "words":
+        rows = rest
+    kind, *more = {kinds[row[at]] for row in rows}
+    if more or kind == "words" or len(rows) < 2 or not _most(len(row) > 1 for row in rows):
         return None
-    others = Counter[str]()
-    for cell, count in (Counter(chain.from_iterable(rows)) - Counter(column)).items():
-        others[_kind(cell)] += count
-    columns = (set(map(_kind, cells)) for cells in zip(*rows, strict=False))
-    is_apart = len(set(map(len, rows))) == 1 and any(kind not in own for own in columns)
-    return kind if is_apart or 2 * others[kind] < others.total() else None
+    is_same = [[kinds[cell] == kind for cell in row] for row in rows]
+    is_apart = len(set(map(len, rows))) == 1 and not all(map(any, zip(*is_same, strict=True)))
+    n_same, n_others = (sum(map(count, is_same)) - len(rows) for count in (sum, len))
+    return kind if is_apart or 2 * n_same < n_others else None
 
 
 def _are_ids(rows: Rows) -> bool:
     """Whether the first cells name the rows, or the orders that the rows are lines of."""
     column, last = [row[0] for row in rows], [row[-1] for row in rows]
-    others = Counter(cell for row in rows for cell in row[1:])
     if min(_steps(last), default=-1) > 0:
         return False
     if counts_rows(column):
@@ -191,7 +195,10 @@ def _are_ids(rows: Rows) -> bool:
     is_long, steps = len(rows) >= _MANY_ROWS, _steps(column)
     if steps and min(steps) >= 0 and len(set(map(len, rows))) == 1 and len(rows[0]) < _SOME_ROWS:
         return is_long and len(set(column)) >= _SOME_ROWS
-    if len(set(column)) < len(column) or not others.keys().isdisjoint(column):
+    if len(set(column)) < len(column):
+        return False
+    others = Counter(cell for row in rows for cell in row[1:])
+    if not others.keys().isdisjoint(column):
         return False
     stem, *more = {re.sub(r"\d+", "0", cell) for cell in column}
     is_own_stem = not more and all(re.sub(r"\d+", "0", cell) != stem for cell in others)
@@ -202,9 +209,10 @@ def _are_records(rows: Rows) -> bool:
     """Whether values repeat within rows, and mean something else in each column."""
     if len(rows) < _MANY_ROWS or len(set(map(len, rows))) > 1:
         return False
-    n_repeating = sum(
-        len({*row} - PADDING) < sum(cell not in PADDING for cell in row) for row in rows
+    filled = (
+        [cell for cell in row if cell not in PADDING] for row in rows if len({*row}) < len(row)
     )
+    n_repeating = sum(len({*row}) < len(row) for row in filled)
     if _SOME_ROWS * n_repeating < len(rows):
         return False
     # In sorted baskets too, the first column has other items than the last.

@@ -11,7 +11,7 @@ import polars as pl
 from basketry.engine.arrays import Ints, Sets
 from basketry.errors import BasketryError
 from basketry.options.table import Options
-from basketry.reading.assembly import Draft, describer
+from basketry.reading.draft import Draft
 from basketry.reading.files import File, Piece
 from basketry.reading.formats.first_rows import SAMPLE_ROWS
 from basketry.reading.formats.tokens import Tokens, tokenize
@@ -24,7 +24,7 @@ from basketry.reading.phrases import quoted
 from basketry.reading.units import Decimals, Extent, to_units
 
 _COMMENT = re.compile(rb"(?<![^\r\n])[#%@][^\r\n]*")
-_ITEM_LINE = re.compile(rb"(?<![^\r\n])@ITEM=([^=\r\n]+)=([^\r\n]*)")
+_ITEM_LINE = re.compile(r"(?<![^\r\n])@ITEM=([^=\r\n]+)=([^\r\n]*)")
 _VALUED_LINE = re.compile(rb"[^:,;]+: *-?[\d.]+ *:[-+.eE\d \t]+(?::[\d \t]+)?")
 _NUMBERS_LINE = re.compile(rb"\d[-\d \t]*")
 # The items, their total and their values. A fourth field, the time, is left aside.
@@ -47,7 +47,7 @@ class _Part(NamedTuple):
     names: pl.Series
     baskets: Sets
     values: Decimals | None
-    labels: list[tuple[bytes, bytes]]
+    labels: list[tuple[str, str]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,13 +78,16 @@ class Spmf:
                 for _, sets, own, _ in parts
             ]
             notes = extent.notes(decimals) if extent else []
-            draft = Draft([part.names for part in parts], lines, decimals, None, notes)
-            labels = [pair for part in parts for pair in part.labels]
-            yield replace(_labelled(draft, labels) if labels else draft, drop_empty=True)
+            pairs = [pair for part in parts for pair in part.labels]
+            labels = pl.DataFrame(pairs, ["item", "text"], orient="row") if pairs else None
+            names = [part.names for part in parts]
+            yield Draft(names, lines, decimals, notes=notes, labels=labels, drop_empty=True)
 
     def _part(self, whole: Piece) -> _Part:
         """Colons end rows too, so each line gives a row for each field."""
-        labels = _ITEM_LINE.findall(whole.text) if b"@" in whole.text else []
+        labels = (
+            _ITEM_LINE.findall(whole.text.decode(errors="replace")) if b"@" in whole.text else []
+        )
         piece = _without_comments(whole)
         tokens = tokenize(piece, separators(self.options.separator or " "), ":")
         self._check_shape(piece, tokens)
@@ -126,18 +129,3 @@ class Spmf:
 
 def _without_comments(piece: Piece) -> Piece:
     return replace(piece, text=_COMMENT.sub(b"", piece.text)) if any_of(piece, "#%@") else piece
-
-
-def _labelled(draft: Draft, pairs: list[tuple[bytes, bytes]]) -> Draft:
-    """The codes of the @ITEM lines join as a part with no baskets, so that they get ids too."""
-    codes, labels = (
-        pl.Series([text.decode(errors="replace") for text in texts])
-        for texts in zip(*pairs, strict=True)
-    )
-    positions = sum(map(len, draft.names)) + np.arange(len(codes), dtype=np.int32)
-    values = None if draft.parts[0].values is None else np.empty(0, np.int64)
-    no_lines = Lines(np.zeros(1, np.int64), np.empty(0, np.int32), values)
-    labelled = describer(positions, Coded.of(labels))
-    return replace(
-        draft, names=[*draft.names, codes], parts=[*draft.parts, no_lines], labels=labelled
-    )

@@ -11,7 +11,7 @@ import polars as pl
 from basketry.errors import BasketryError
 from basketry.options.table import Options
 from basketry.reading import where
-from basketry.reading.assembly import Draft
+from basketry.reading.draft import Draft
 from basketry.reading.formats.first_rows import SAMPLE_ROWS
 from basketry.reading.formats.frames import INDEX_NAMES
 from basketry.reading.layouts import misreads
