@@ -3,6 +3,7 @@
 import random
 import time
 import tracemalloc
+from functools import partial
 from itertools import combinations
 
 import naive
@@ -10,10 +11,12 @@ import numpy as np
 import pytest
 import test_engine
 
+import basketry as bk
 from basketry import BasketryError, TooManyResults, classic
 from basketry.classic import closet, levelwise, store
 from basketry.engine.query import Query, Run
 from basketry.errors import OutOfTime
+from basketry.options.table import Options
 
 SWITCHES = [off for n in range(5) for off in combinations(closet.OPTIMISATIONS, n)]
 QUERIES = {
@@ -24,6 +27,13 @@ QUERIES = {
 
 def rows_of(baskets, n_items, returns=()):
     return test_engine.rows_of(baskets, returns, n_items)
+
+
+def mine(algorithm, rows, query, run, options, entry=classic.mine):
+    return entry(rows, query, run, Options(algorithm=algorithm, **options))
+
+
+count = partial(mine, entry=classic.count)
 
 
 def listed(found):
@@ -58,8 +68,8 @@ def agrees(algorithm, baskets, n_items, asked, returns=(), **options):
     kind = QUERIES[algorithm].kind
     expected = naive.itemsets(baskets, kind, returns=returns, **asked)
     call = algorithm, rows_of(baskets, n_items, returns), Query(kind, **asked), Run()
-    assert listed(classic.mine(*call, asked | options).found) == expected
-    assert classic.count(*call, asked | options) == len(expected)
+    assert listed(mine(*call, options).found) == expected
+    assert count(*call, options) == len(expected)
 
 
 @pytest.fixture(autouse=True)
@@ -89,7 +99,7 @@ def test_closet_partitions_again_while_a_tree_would_not_fit(monkeypatch):
     for seed in range(40):
         _, baskets, n_items, asked = random_case(seed)
         agrees("closet", baskets, n_items, asked, **options)
-        outcome = classic.mine("closet", rows_of(baskets, n_items), Query("closed"), Run(), options)
+        outcome = mine("closet", rows_of(baskets, n_items), Query("closed"), Run(), options)
         trees, *_, partitioned = outcome.optimisations["fired"]
         mixed += trees > 0 and partitioned > 1
     assert mixed
@@ -116,7 +126,7 @@ def test_the_closed_miners_agree_beyond_the_reach_of_the_oracle():
     rng = random.Random(1)
     baskets = [dict.fromkeys(rng.sample(range(150), rng.randint(0, 25)), 1) for _ in range(900)]
     call = rows_of(baskets, 150), Query("closed", min_count=4), Run(), {}
-    first, *others = (classic.mine(name, *call).found for name in ("closet", "charm", "a-close"))
+    first, *others = (mine(name, *call).found for name in ("closet", "charm", "a-close"))
     assert len(first) > 10_000
     assert all(listed(found) == listed(first) for found in others)
 
@@ -127,7 +137,7 @@ def test_a_small_k_prime_loses_only_what_theorem_3_2_allows_and_says_so():
         rng, baskets, n_items, _ = random_case(seed, values=(1, 2))
         least = 1 + sum(sum(basket.values()) for basket in baskets) // rng.choice([2, 3])
         call = rows_of(baskets, n_items), Query("frequent", min_value=least), Run()
-        complete, partial = (classic.mine("fsm", *call, {"k_prime": k}) for k in (None, 1))
+        complete, partial = (mine("fsm", *call, {"k_prime": k}) for k in (None, 1))
         missing = set(listed(complete.found)) - set(listed(partial.found))
         assert set(listed(partial.found)) <= set(listed(complete.found))
         assert all(len(items) > 2 for items, _, _ in missing)
@@ -152,11 +162,11 @@ def endless():
 def test_a_run_stops_before_it_outgrows_memory(algorithm, endless, monkeypatch):
     monkeypatch.undo()
     limit = 40_000_000
-    classic.count(algorithm, rows_of([{0: 1, 1: 1, 2: 1}], 3), QUERIES[algorithm], Run(), {})
+    count(algorithm, rows_of([{0: 1, 1: 1, 2: 1}], 3), QUERIES[algorithm], Run(), {})
     tracemalloc.start()
     try:
         with pytest.raises(BasketryError, match=r'outgrow its 40.0 MB of memory.*"auto"'):
-            classic.mine(algorithm, endless, QUERIES[algorithm], Run(), {"memory": limit})
+            mine(algorithm, endless, QUERIES[algorithm], Run(), {"memory": limit})
         assert tracemalloc.get_traced_memory()[1] < limit
     finally:
         tracemalloc.stop()
@@ -165,7 +175,7 @@ def test_a_run_stops_before_it_outgrows_memory(algorithm, endless, monkeypatch):
 @pytest.mark.parametrize("algorithm", QUERIES)
 def test_a_run_hears_its_deadline_and_its_progress_callback(algorithm, endless):
     with pytest.raises(OutOfTime):
-        classic.mine(algorithm, endless, QUERIES[algorithm], Run(deadline=time.monotonic() - 1), {})
+        mine(algorithm, endless, QUERIES[algorithm], Run(deadline=time.monotonic() - 1), {})
     heard = []
 
     def interrupt(done, results):
@@ -174,7 +184,7 @@ def test_a_run_hears_its_deadline_and_its_progress_callback(algorithm, endless):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        classic.mine(algorithm, endless, QUERIES[algorithm], Run(progress=interrupt), {})
+        mine(algorithm, endless, QUERIES[algorithm], Run(progress=interrupt), {})
     assert heard == sorted(heard)
     assert 0 <= heard[0] <= heard[-1] < 1
 
@@ -182,43 +192,43 @@ def test_a_run_hears_its_deadline_and_its_progress_callback(algorithm, endless):
 @pytest.mark.parametrize("algorithm", QUERIES)
 def test_max_results_is_inclusive_and_does_not_limit_a_count(algorithm):
     call = algorithm, rows_of([{0: 1, 1: 1}, {0: 1}, {1: 1}], 2), QUERIES[algorithm]
-    assert len(classic.mine(*call, Run(max_results=3), {}).found) == 3
-    assert classic.count(*call, Run(max_results=2), {}) == 3
+    assert len(mine(*call, Run(max_results=3), {}).found) == 3
+    assert count(*call, Run(max_results=2), {}) == 3
     with pytest.raises(TooManyResults):
-        classic.mine(*call, Run(max_results=2), {})
+        mine(*call, Run(max_results=2), {})
 
 
 @pytest.mark.parametrize(
-    ("algorithm", "query", "options", "message"),
+    ("verb", "algorithm", "options", "message"),
     [
-        ("eclat", Query("closed"), {}, "must be one of"),
-        ("closet", Query("frequent"), {}, "For frequent, use apriori"),
-        ("charm", Query("maximal"), {}, "is for closed"),
-        ("apriori", Query("frequent", min_value=1), {}, "use fsm, zp, zsp"),
-        ("fsm", Query("closed", min_value=1), {}, "`closed`"),
-        ("zsp", Query("frequent", min_value=1, losses=True), {}, "`losses`"),
-        ("zsp", Query("frequent", min_value=1), {"k_prime": 2}, "belongs to fsm"),
-        ("charm", Query("closed"), {"without": ["pruning"]}, "belongs to closet"),
-        ("closet", Query("closed", top=100), {}, "without a threshold"),
-        ("closet", Query("closed", parents=(1, -1)), {}, "`category`"),
+        (bk.closed, "eclat", {}, 'must be one of .*"auto"'),
+        (bk.frequent, "closet", {}, "For frequent, .* apriori or auto"),
+        (bk.maximal, "charm", {}, "is for closed"),
+        (bk.share_frequent, "apriori", {}, "be fsm, zp, zsp"),
+        (bk.rules, "charm", {}, "`basis` all, .* apriori"),
+        (bk.rules, "apriori", {"min_value": 1}, "`min_value`"),
+        (bk.share_frequent, "fsm", {"closed": True}, '`closed`.*"auto"'),
+        (bk.share_frequent, "zsp", {"losses": True}, "`losses`"),
+        (bk.share_frequent, "zsp", {"k_prime": 2}, "`k_prime` .* fsm"),
+        (bk.share_frequent, "fsm", {"k_prime": 0}, "`k_prime`"),
+        (bk.closed, "auto", {"without": ["pruning"]}, "`without` .* closet"),
+        (bk.closed, "closet", {"without": "speed"}, "`without` takes"),
+        (bk.closed, "closet", {"projection": "disk"}, "`projection`"),
+        (bk.closed, "closet", {"min_count": None}, "without a threshold"),
+        (bk.closed, "closet", {"basket": "a", "item": "b", "category": "c"}, "`category`"),
     ],
 )
-def test_a_refusal_names_the_default_algorithm(algorithm, query, options, message):
-    with pytest.raises(BasketryError, match=message) as error:
-        classic.mine(algorithm, rows_of([{0: 1, 1: 1}], 2), query, Run(), options)
-    assert '"auto"' in str(error.value)
+def test_a_refusal_comes_before_any_reading(verb, algorithm, options, message):
+    with pytest.raises(BasketryError, match=message):
+        verb("no such file.csv", algorithm=algorithm, **{"min_count": 2} | options)
+
+
+def test_baskets_that_hold_categories_are_refused():
+    with pytest.raises(BasketryError, match="`category`"):
+        mine("closet", rows_of([{0: 1, 1: 1}], 2), Query("closed", parents=(1, -1)), Run(), {})
 
 
 @pytest.mark.parametrize(("value", "returns"), [(0, []), (-1, []), (1, [{0: -1}]), (1, [{0: 1}])])
 def test_fsm_refuses_what_lemma_3_2_does_not_cover(value, returns):
     with pytest.raises(BasketryError, match=r'above 0.*"auto"'):
-        classic.mine("fsm", rows_of([{0: 5, 1: value}], 2, returns), QUERIES["fsm"], Run(), {})
-
-
-@pytest.mark.parametrize(
-    ("algorithm", "options"),
-    [("closet", {"without": "speed"}), ("closet", {"projection": "disk"}), ("fsm", {"k_prime": 0})],
-)
-def test_a_bad_option_is_named(algorithm, options):
-    with pytest.raises(BasketryError, match=f"`{next(iter(options))}`"):
-        classic.mine(algorithm, rows_of([{0: 1}], 1), QUERIES[algorithm], Run(), options)
+        mine("fsm", rows_of([{0: 5, 1: value}], 2, returns), QUERIES["fsm"], Run(), {})

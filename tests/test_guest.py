@@ -64,12 +64,14 @@ def test_two_first_runs_then_a_damaged_cache_then_an_upgrade(install):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="XDG_CACHE_HOME names the cache on Linux")
-def test_a_read_only_install(install, tmp_path):
+def test_a_read_only_install(install, tmp_path, capfd):
     # Root may write anywhere, but nobody can make a folder where a file is.
     (install / "__pycache__").touch()
     home = {"XDG_CACHE_HOME": str(tmp_path / "home")}
     assert [outcome(start(install, **home)) for _ in range(2)] == [(2, False), (2, True)]
+    assert "NUMBA_CACHE_DIR" not in capfd.readouterr().err
     assert outcome(start(install, XDG_CACHE_HOME=str(install / "probe.py"))) == (2, False)
+    assert capfd.readouterr().err.count("NUMBA_CACHE_DIR") == 1
 
 
 @pytest.fixture(scope="module")

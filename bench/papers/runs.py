@@ -28,11 +28,12 @@ class Miner:
 
     def mine(self, baskets: bk.Baskets, threshold: dict[str, Any], cap: float = 0) -> Any:
         """A `classic.Outcome`, which for the default engine has only `found`."""
-        query = query_of(parse(self.verb, threshold), baskets.context)
+        options = parse(self.verb, threshold | self.options | {"algorithm": self.algorithm})
+        query = query_of(options, baskets.context)
         run = Run(threads=1, deadline=time.monotonic() + cap if cap else None)
         if self.algorithm == "auto":
             return classic.Outcome(search.mine(baskets.rows, query, run), None, None, ())
-        return classic.mine(self.algorithm, baskets.rows, query, run, threshold | self.options)
+        return classic.mine(baskets.rows, query, run, options)
 
     def time(self, baskets: bk.Baskets, threshold: dict[str, Any], cap: float) -> Timing:
         """The best of a few runs. The result is the number of itemsets."""

@@ -33,6 +33,7 @@ from basketry.classic.task import WORK, Task, Trace, bytes_of
 from basketry.engine.arrays import Flags, Ids, Ints
 from basketry.engine.native.jit import kernel, routine
 from basketry.errors import BasketryError
+from basketry.options.table import Options
 
 # Optimizations 1 to 4, and what `fired` counts for each.
 OPTIMISATIONS = {
@@ -75,8 +76,8 @@ class _Search(NamedTuple):
     largest_tree: int
 
 
-def closet(task: Task, without: Any = (), projection: str = "tree") -> Trace:
-    used = _switches(without, projection)
+def closet(task: Task) -> Trace:
+    used = switches(task.options)
     table = Table.of(task.rows, task.frequent_items)
     database, store = whole_database(table), new_store(table)
     search = _Search(
@@ -112,12 +113,14 @@ def closet(task: Task, without: Any = (), projection: str = "tree") -> Trace:
     return Trace(optimisations=pl.DataFrame(columns))
 
 
-def _switches(without: Any, projection: str) -> Flags:
+def switches(options: Options) -> Flags:
+    """Which optimisations are on, and whether databases are partitioned."""
+    projection = options.projection or "tree"
     if projection not in ("tree", "partition"):
         raise BasketryError(f"`projection` must be tree or partition, not {projection!r}.")
     names, used = list(OPTIMISATIONS), np.ones(len(OPTIMISATIONS) + 1, np.bool_)
     known = {key: at for at, name in enumerate(names) for key in (name, str(at + 1))}
-    for name in [without] if np.isscalar(without) else without:
+    for name in options.without:
         at = known.get(str(name).strip().lower().replace("-", "_"))
         if at is None:
             raise BasketryError(f"`without` takes {', '.join(names)} or 1 to 4, not {name!r}.")

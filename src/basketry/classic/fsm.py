@@ -10,10 +10,9 @@ from basketry.classic.table import entry_values
 from basketry.classic.task import DEFAULT, Task, Trace
 from basketry.engine.arrays import Flags
 from basketry.errors import BasketryError
-from basketry.support.exact import Number, whole
 
 
-def fsm(task: Task, k_prime: Number | None = None) -> Trace:
+def fsm(task: Task) -> Trace:
     """Level closure (Definition 3.4): X remains unless CF(X) is below the threshold."""
     rows, query = task.rows, task.query
     allowed = task.allowed_items[rows.items]
@@ -31,7 +30,7 @@ def fsm(task: Task, k_prime: Number | None = None) -> Trace:
     ml = int(np.diff(allowed_before[rows.offsets]).max(initial=0))
     ml = min(ml, query.max_size or ml)
     mv = int(values.max(initial=0)) // unit
-    look_ahead = ml - 1 if k_prime is None else whole(k_prime, "k_prime")
+    look_ahead = task.options.k_prime or ml - 1
 
     def remains(level: Level) -> Flags:
         assert level.values is not None

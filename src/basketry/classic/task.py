@@ -7,8 +7,11 @@ import numpy as np
 import polars as pl
 
 from basketry.engine.arrays import Flags, Found, Rows
+from basketry.engine.limits import Amount, check_results
 from basketry.engine.query import Query, Run
-from basketry.errors import BasketryError, TooManyResults
+from basketry.engine.refine import constrained
+from basketry.errors import BasketryError
+from basketry.options.table import Options
 
 # The steps that a kernel takes before it returns to Python, where Ctrl-C is heard.
 WORK = 10_000_000
@@ -27,7 +30,7 @@ class Trace(NamedTuple):
 class Task:
     """`memory` is in bytes. `batches` is None where the results are only counted."""
 
-    algorithm: str
+    options: Options
     rows: Rows
     query: Query
     run: Run
@@ -48,29 +51,22 @@ class Task:
 
     def hand_in(self, found: Found) -> None:
         """Take results, and select those that the sizes and `containing` ask for."""
-        query, sizes = self.query, found.sets.sizes
-        wanted = (sizes >= query.min_size) & (sizes <= (query.max_size or sizes))
-        if query.containing and len(found):
-            named = np.isin(found.sets.items, query.containing)
-            held = np.add.reduceat(named, found.sets.offsets[:-1], dtype=np.int64)
-            wanted &= held == len(query.containing)
-        self.n_results += int(np.count_nonzero(wanted))
+        found = constrained(found, self.query)
+        self.n_results += len(found)
         if self.batches is None:
             return
-        if min(self.n_results, query.top or self.n_results) > self.run.max_results:
-            raise TooManyResults.past(self.run.max_results)
-        found = found if wanted.all() else found.take(np.flatnonzero(wanted))
+        check_results(Amount(min(self.n_results, self.query.top or self.n_results)), self.run)
         self.batches.append(found)
         # Joining and sorting the batches makes two more copies.
-        self._result_bytes += 3 * (found.sets.items.nbytes + 24 * len(found))
+        self._result_bytes += 3 * Amount.of(found).n_bytes
         self.need(0, "its results")
 
     def need(self, size: int, purpose: str) -> None:
         """Stop unless this many bytes fit beside the results."""
         if size + self._result_bytes > self.memory:
             raise BasketryError(
-                f"{self.algorithm} would outgrow its {_in_words(self.memory)} of memory with "
-                f"{purpose}. Raise the threshold or `memory`, or use {DEFAULT}."
+                f"{self.options.algorithm} would outgrow its {_in_words(self.memory)} of memory "
+                f"with {purpose}. Raise the threshold or `memory`, or use {DEFAULT}."
             )
 
     def grown(self, array: np.ndarray, length: int, held: int, purpose: str) -> np.ndarray:

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from basketry.association.criteria import Criteria
-from basketry.classic import ALGORITHMS
 from basketry.errors import BasketryError
 from basketry.mining.query import query_of
 from basketry.model.catalog import Context
@@ -31,12 +30,6 @@ def criteria_of(options: Options, context: Context) -> Criteria:
         kind="frequent" if options.basis == "all" else "closed",
         containing=tuple(sorted({*query.containing, *left, *right, *lone})),
     )
-    suited = [name for name, known in ALGORITHMS.items() if known.verb == query.kind]
-    if options.is_classic and options.algorithm not in suited:
-        raise BasketryError(
-            f"With `basis` {options.basis}, `algorithm` must be {', '.join(suited)} or auto, not "
-            f"{options.algorithm!r}."
-        )
     return Criteria(
         query,
         options.basis,

@@ -34,9 +34,7 @@ def count_itemsets(job: Job) -> int:
     if miner.is_filtered:
         return len(miner.best()) if options.top else sum(map(len, miner.batches()))
     if options.is_classic:
-        return classic.count(
-            options.algorithm, job.baskets.rows, job.query, job.run, job.classic_options
-        )
+        return classic.count(job.baskets.rows, job.query, job.run, job.options)
     return search.count(job.baskets.rows, job.query, job.run)
 
 
@@ -68,9 +66,6 @@ class _Miner:
 
     def __init__(self, job: Job) -> None:
         self._job, self._rows, options, query = job, job.baskets.rows, job.options, job.query
-        for name in "k_prime", "without", "projection":
-            if name in options.given and not options.is_classic:
-                raise BasketryError(f"`{name}` needs the `algorithm` that it belongs to.")
         chance, by = chance_of(job), options.by or ("value" if query.by_value else "count")
         self._origin = replace(job.origin(), baseline=chance.baseline)
         self._queries = _loss_queries(job) if query.losses else None
@@ -131,9 +126,7 @@ class _Miner:
         job = self._job
         if not job.options.is_classic:
             return self._itemsets(search.mine(self._rows, query, job.run))
-        outcome = classic.mine(
-            job.options.algorithm, self._rows, query, job.run, job.classic_options
-        )
+        outcome = classic.mine(self._rows, query, job.run, job.options)
         origin = replace(self._origin, notes=(*self._origin.notes, *outcome.notes))
         return Itemsets(outcome.found, origin, outcome.passes, outcome.optimisations)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
+from basketry import classic
 from basketry.engine.query import Query, Run
 from basketry.errors import BasketryError
 from basketry.mining.query import query_of
@@ -36,10 +37,6 @@ class Job:
         memory = self.options.memory
         return self.run if memory is None else Budget.of(memory).guarded(self.run)
 
-    @property
-    def classic_options(self) -> dict[str, object]:
-        return {**self.options.given, "memory": self.options.memory}
-
     def origin(self, *notes: str) -> Origin:
         """What a result of this job knows of where it came from."""
         baskets, options = self.baskets, self.options
@@ -56,6 +53,7 @@ def open_job(source: Source, options: Options, *, on_disk: bool = False) -> Iter
             f"These are {type(result).__name__.lower()}, and {options.verb} needs the baskets that "
             "they came from. Only rules can also start from frequent or closed itemsets."
         )
+    classic.check(options)
     with ExitStack() as stack:
         if on_disk and not options.is_classic:
             baskets = read_within(source, options, stack)

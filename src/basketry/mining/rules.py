@@ -16,7 +16,7 @@ from basketry.association.measures import Cells, from_counts
 from basketry.engine.arrays import Flags, Found
 from basketry.engine.limits import Amount
 from basketry.engine.query import Query
-from basketry.errors import BasketryError, TooManyResults
+from basketry.errors import TooManyResults
 from basketry.mining.criteria import criteria_of
 from basketry.mining.job import Job
 from basketry.mining.measuring import chance_of
@@ -242,14 +242,8 @@ class _Miner(Deriver):
         return bool(from_counts("leverage", best)[-1] > bound[0])
 
     def _classic(self) -> Found:
-        if self.criteria.query.by_value or not self._options.has_threshold:
-            raise BasketryError(
-                "With `algorithm`, rules need `min_support` or `min_count`, and take neither "
-                "`min_share` nor `min_value`."
-            )
         rows, query = self._job.baskets.rows, self.gatherer.unconstrained()
-        algorithm, options = self._options.algorithm, self._job.classic_options
-        return classic.mine(algorithm, rows, query, roomy(self.run), options).found
+        return classic.mine(rows, query, roomy(self.run), self._options).found
 
     def _notes(self) -> Iterator[str]:
         baskets = self._job.baskets
