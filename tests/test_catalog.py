@@ -81,7 +81,8 @@ def test_a_chain_skips_blank_levels_and_divides_a_name_with_several_places(tree)
     assert (chain(tree, "4"), chain(tree, "6")) == (["shelf=Loose"], ["aisle=Drink"])
     assert tree.items.filter(~tree.is_category).to_list() == [*LABELS]
     (note,) = hierarchy_notes(LEVELS)
-    assert "'Spread (Deli)' and 'Spread (Food)'" in note
+    assert "'Spread (Deli)' and 'Spread (Food)'" in note and "coarse to fine" not in note
+    assert "coarse to fine" in hierarchy_notes(pl.DataFrame({"shelf": [*"ab"], "aisle": "c"}))[0]
 
 
 def test_a_category_is_shown_and_found_without_its_column_where_that_is_clear(tree):

@@ -273,6 +273,28 @@ def test_types_that_only_frames_have():
     assert kept(lines, "size <> 'S'") == [1]
 
 
+@pytest.mark.parametrize(
+    ("split", "groups"),
+    [
+        ("unit price", ["9,5", "10", "1.200,5"]),
+        ('"Country"', ["France", "Côte d'Ivoire", "France"]),
+        ("quarter(Date)", ["4", "3", "4"]),
+        ("Date <= '2011-10-01'", ["false", "true", "true"]),
+        ("CASE WHEN \"Unit Price\" > 10 THEN 'dear' END", [None, None, "dear"]),
+    ],
+)
+def test_split_is_a_column_or_an_expression(split, groups, saved):
+    baskets = bk.read(saved(SHOP), basket="o", item="item", split=split)
+    assert baskets.groups.cast(pl.String).to_list() == groups
+
+
+def test_a_condition_cannot_read_a_file(saved):
+    path = saved(SHOP)
+    plan = f"json_serialize_plan('FROM read_csv(''{path}'')')"
+    refused = bk.read(path, basket="o", item="item", where=f"Paid AND {plan} LIKE '%disabled%'")
+    assert len(refused) == 2
+
+
 def test_the_engine_needs_no_pyarrow_and_is_imported_only_for_sql(saved):
     script = f"""
 import sys

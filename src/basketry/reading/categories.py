@@ -41,10 +41,13 @@ def hierarchy_notes(levels: pl.DataFrame) -> list[str]:
     for level, named in zip(levels, _names(levels), strict=True):
         if len(divided := level.filter(level != named).unique()):
             parts = named.filter(level == divided.min()).unique().sort()
+            is_reversed = level.n_unique() < levels.to_series().n_unique()
             notes.append(
                 f"Where a name in {quoted(level.name)} stands under several coarser categories, "
                 f"each part is a category of its own, such as {quoted(parts[0])} and "
                 f"{quoted(parts[1])}. That divides {len(divided):,} of its names."
+                + " Give `category` from coarse to fine."
+                * is_reversed
             )
     return notes
 
