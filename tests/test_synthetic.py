@@ -180,3 +180,8 @@ def test_the_product_table_describes_every_product(tmp_path):
     assert table.n_unique(["Department", "Category"]) == 8 == 2 * table["Department"].n_unique()
     assert "90 products" in str(bk.generate("shop.products", output=tmp_path / "a.csv"))
     assert pl.read_csv(tmp_path / "a.csv").equals(table)
+
+
+def test_every_planted_bundle_passes_the_test_for_chance():
+    found = bk.closed(bk.generate("shop"), min_count=100, max_p_value=0.05).to_polars()
+    assert {frozenset(names) for _, names in BUNDLES} <= set(map(frozenset, found["labels"]))

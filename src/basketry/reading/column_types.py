@@ -100,7 +100,7 @@ class Column:
         self.name, self._table, self._options = name, table, options
         self.is_textual = is_text(dtype) or dtype == pl.Null
         self._dtype = _native(pl.Series(dtype=dtype)).dtype
-        self._is_blank = True
+        self._first_filled_row: int | None = None
         self._evidence: dict[Kind, _Evidence] = {}
 
     @staticmethod
@@ -114,7 +114,9 @@ class Column:
         if not self.is_textual:
             own = (kind for kind in _SPELLINGS if self._dtype in _SPELLINGS[kind].dtypes)
             return "number" if self._dtype.is_numeric() else next(own, "other")
-        fitting = (kind for kind in _SPELLINGS if self.fits(kind) and not self._is_blank)
+        fitting = [kind for kind in _SPELLINGS if self.fits(kind)]
+        if self._first_filled_row is None:
+            return "text"
         return next((kind for kind in fitting if not self._evidence[kind].has_codes), "text")
 
     def fits(self, kind: Kind) -> bool:
@@ -127,6 +129,10 @@ class Column:
             return False
         survey([self])
         return bool(self._evidence[kind].ways)
+
+    def starts_as(self, kind: Kind) -> bool:
+        """Whether its first cell is of a kind, whatever the later ones are."""
+        return self.fits(kind) or self._evidence[kind].misfit[0] > (self._first_filled_row or 0)
 
     def dtype(self, kind: Kind) -> pl.DataType:
         """What `converter` gives, or would give if the cells were of this kind."""
@@ -174,13 +180,14 @@ class Column:
             self._evidence[kind] = _Evidence(spelling, dict.fromkeys(fitting, spelling.dtypes[0]))
 
     def _add(self, cells: pl.Series, first_row: int) -> None:
-        def first_of(misfits: pl.Series) -> tuple[int, str]:
+        def first_of(texts: pl.Series) -> tuple[int, str]:
             written = _converted(clean_or_null, cells)
-            row = written.is_in(misfits.implode()).arg_true()[0]
+            row = written.is_in(texts.implode()).arg_true()[0]
             return first_row + row, written[row]
 
         if len(texts := clean_or_null(_written(Coded.of(cells).distinct)).drop_nulls()):
-            self._is_blank = False
+            if self._first_filled_row is None:
+                self._first_filled_row = first_of(texts)[0]
             for evidence in self._evidence.values():
                 if evidence.ways:
                     evidence.add(texts, first_of)

@@ -28,6 +28,7 @@ _ORDERINGS = ("COMPARE_LESS", "COMPARE_GREATER", "COMPARE_BETWEEN")
 _NULL_TESTS = ("OPERATOR_IS_NULL", "OPERATOR_IS_NOT_NULL")
 _NOT_OF_ONE_LINE = ("SUBQUERY", "WINDOW", "STAR", "PARAMETER", "POSITIONAL_REFERENCE")
 _NUMERIC = re.compile("U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?$|DECIMAL|DOUBLE|FLOAT")
+_BY_VALUE = "coalesce(CAST(TRY_CAST({0} AS DECIMAL(38, 12)) AS VARCHAR), {0})"
 _OTHER_KINDS: tuple[Kind, ...] = ("text", "number", "date", "time", "flag")
 
 
@@ -281,7 +282,7 @@ class _Binder:
                 others: tuple[Kind, ...] = ("number", "flag")
                 kind = next(filter(column.fits, others), "number" if is_ordering else "text")
         elif kind in ("text", "number") and _are_dates(values.drop_nulls()):
-            kind = "date" if is_ordering or column.fits("date") else "text"
+            kind = "date" if is_ordering or column.starts_as("date") else "text"
         elif kind in ("number", "flag") and not is_ordering:
             name = self._point(use, column, kind)
             try:
@@ -289,12 +290,22 @@ class _Binder:
             except SqlError:
                 kind = "text"
         self._bind(use, column, kind, names_blank and (texts.is_in(NO_VALUE) & (texts != "")).any())
-        if kind == "text" and (dtypes != {"VARCHAR"} or not texts.equals(values)):
+        if kind == "text":
+            self._spell_texts(use, constants, texts, values, any(map(_NUMERIC.match, dtypes)))
+        return None
+
+    def _spell_texts(
+        self, use: Node, constants: list[Node], texts: pl.Series, values: pl.Series, by_value: bool
+    ) -> None:
+        if by_value or not texts.equals(values):
             self._replace(constants, ["NULL" if own is None else literal(own) for own in texts])
-        if kind == "text" and "" in texts:
+        if "" in texts:
             # SQL's null equals nothing, so Note = '' would miss every blank cell.
             self._replace([use], [f"coalesce({sql.render(use)}, '')"])
-        return None
+        if by_value:
+            # Among cells such as 0.00 and free, the number 0 finds the one and passes the other.
+            spelled = map(sql.render, sides := [use, *constants])
+            self._replace(sides, [_BY_VALUE.format(own) for own in spelled])
 
     def _spell_dates(self, node: Node, subject: Node, constants: list[Node]) -> None:
         try:
