@@ -101,6 +101,7 @@ def test_cells_of_a_sheet_keep_their_type(saved):
     ]
     cheap = bk.read(saved(workbook(Lines=rows)), **options, where="price < 2")
     assert rows_of(cheap) == [{"1.5": 0.617}]
+    assert rows_of(bk.read(pd.DataFrame(rows[1:], columns=rows[0]), **options))[0]["1.5"] == 0.617
     matrix = [["tea", "jam"], [1.234, "2,5"], [0.5, 1.125]]
     baskets = bk.read(saved(workbook(Sales=matrix)), layout="matrix")
     assert rows_of(baskets) == [{"tea": 1.234, "jam": 2.5}, {"tea": 0.5, "jam": 1.125}]
@@ -194,12 +195,14 @@ def test_an_unused_column_never_makes_a_file_unreadable(saved, capfd):
 
 
 def test_bins_hold_equally_many_records(saved):
-    rows = [(age, max(age - 90, 0) / 2, age % 3, "?" if age == 1 else age) for age in range(1, 101)]
+    rows = [
+        (age, max(age - 90, 0) / 2, age % 3, "none" if age == 1 else age) for age in range(1, 101)
+    ]
     frame = pl.DataFrame(rows, ["age", "gain", "few", "text"], orient="row", strict=False)
     expected = {
         **{f"age={start} to {start + 24}": 25 for start in (1, 26, 51, 76)},
         **{"gain=0": 90, "gain=0.5 to 1.5": 3, "gain=2 to 3.5": 4, "gain=4 to 5": 3},
-        **{"few=0": 33, "few=1": 34, "few=2": 33, "text=?": 1},
+        **{"few=0": 33, "few=1": 34, "few=2": 33, "text=none": 1},
     }
     german = frame.write_csv(separator=";").replace(".", ",")
     for source in frame, saved(german):

@@ -57,7 +57,14 @@ def test_sound_csv_is_never_refused():
 
 
 @pytest.mark.parametrize(
-    "title", ["Corner shop\n\n", "Corner shop,,\nMay\n,,\n", "Sales, May 2024\n", "# till 3\n"]
+    "title",
+    [
+        "Corner shop\n\n",
+        "Corner shop,,\nMay\n,,\n",
+        "Sales, May 2024\n",
+        "# till 3\n",
+        "# a\n# b\n",
+    ],
 )
 def test_a_title_above_baskets(title, saved):
     path = saved(f"{title}tea,jam\nfig,tea,salt\njam\n")

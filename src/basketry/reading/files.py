@@ -18,7 +18,7 @@ from typing import IO, Any
 
 from basketry.errors import BasketryError
 from basketry.reading.phrases import first_line, listed
-from basketry.support.scratch import writing_scratch
+from basketry.support.scratch import too_small, writing_scratch
 
 SAMPLE_BYTES = 1 << 16
 BLOCK_BYTES = 1 << 20
@@ -37,6 +37,7 @@ class Spool:
     """Keeps what is unzipped, decoded or piped in: in a scratch file once past `most` bytes."""
 
     def __init__(self, most: int | None = None) -> None:
+        self.most = most
         self._store, self._lock = tempfile.SpooledTemporaryFile(most or 0), threading.Lock()  # noqa: SIM115
         weakref.finalize(self, self._store.close)
 
@@ -99,6 +100,8 @@ class File:
         for at in range(position, self.size, SAMPLE_BYTES):
             if found := self.read(at, at + SAMPLE_BYTES).find(line_end) + 1:
                 return at + found
+            if self.spool.most and at - position > self.spool.most:
+                raise too_small(f"a line of {self.name} is longer than {self.spool.most:,} bytes")
         return self.size
 
     def spans(self, start: int = 0, size: int = BLOCK_BYTES) -> Iterator[tuple[int, int]]:

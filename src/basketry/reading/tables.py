@@ -107,14 +107,17 @@ class Table:
             f"{self.column_list()}{hint}"
         )
 
+    @property
+    def encoding_hint(self) -> str:
+        """What ends an error about a column, whose name or cells may have come out wrong."""
+        hint = f" It was read as {self.encoding}: if that is wrong, give `encoding`."
+        return hint if self.encoding else ""
+
     def column_list(self) -> str:
-        read_as = f" It was read as {self.encoding}: if that is wrong, give `encoding`."
-        read_as *= self.encoding is not None
         if self.has_header or self.columns[:1] != ["1"]:
-            return f"Its columns are {listed(self.columns)}.{read_as}"
-        return (
-            f"It has no header, so its columns are the positions 1 to {len(self.columns)}.{read_as}"
-        )
+            return f"Its columns are {listed(self.columns)}.{self.encoding_hint}"
+        positions = f"the positions 1 to {len(self.columns)}"
+        return f"It has no header, so its columns are {positions}.{self.encoding_hint}"
 
 
 def frame_batches(

@@ -9,7 +9,7 @@ import polars as pl
 from basketry.errors import BasketryError
 from basketry.options.table import Options
 from basketry.reading.encodings import undecodable
-from basketry.reading.files import File, Piece
+from basketry.reading.files import SAMPLE_BYTES, File, Piece
 from basketry.reading.formats.first_rows import NO, SAMPLE_ROWS, YES
 from basketry.reading.tables import Table, distinct_names
 
@@ -17,7 +17,7 @@ _START = re.compile(rb"(?i)(?:\s|%[^\r\n]*+)*+@(?:relation|attribute)\b")
 _DATA = re.compile(rb"(?i)(?<![^\r\n])[ \t]*@data\b[^\r\n]*")
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ATTRIBUTE = re.compile(rf"(?im)^[ \t]*@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)")
-_CELL = rf"""(?:{_QUOTED}|[^,{{}}\s])(?:{_QUOTED}|[^,{{}}])*"""
+_CELL = rf"""(?:{_QUOTED}|[^,{{}}\s])(?:{_QUOTED}|[^,{{}}\t])*"""
 # A comment, or the weight of a row.
 _TRAILER = rf"""^((?:{_QUOTED}|[^%'"])*?)\s*(?:,\s*\{{[\d.]+\}})?\s*(?:%.*)?$"""
 _ITEMS = "(items)"
@@ -76,7 +76,7 @@ class Arff:
 
     def _with_numbers_as_flags(self) -> "Arff":
         """Numbers are flags where the first rows are sparse, or hold only noughts and ones."""
-        cells, _ = self._cells(next(self.file.pieces(self.start)))
+        cells, _ = self._cells(next(self.file.pieces(self.start, SAMPLE_BYTES)))
         is_amount = (pl.col("row") < SAMPLE_ROWS) & ~pl.col("value").is_in([*YES, *NO])
         amounts = cells.filter(is_amount, ~pl.col("is_sparse"))["column"].implode()
         is_flag = pl.col("is_flag").fill_null(

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, pairwise
+from itertools import chain, pairwise, takewhile
 
 from basketry.options.table import Options
 from basketry.reading.phrases import quoted
@@ -163,7 +163,8 @@ class Head:
         filled = self.filled
         gaps = [n for n, (at, then) in enumerate(pairwise(filled), 1) if then > at + 1]
         is_set_off = len(gaps) == 1 and gaps[0] <= _TITLE_ROWS
-        size = gaps[0] if is_set_off else 1
+        comments = takewhile(lambda at: self.rows[at][0].startswith("#"), filled)
+        size = gaps[0] if is_set_off else max(len(list(comments)), 1)
         above = [cell for at in filled[:size] for cell in self.rows[at] if cell]
         if len(filled) <= 2 * size or not any(map(str.isalpha, "".join(above))):
             return []

@@ -80,8 +80,20 @@ def series_of(cells: Sequence[Any]) -> tuple[pl.Series, list[str]]:
         if is_single and series.null_count() == cells.count(None):
             return series, []
     texts = pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)
+    if float in kinds and texts.str.contains("[0-9],[0-9]").any():
+        texts = without_mark(texts).zip_with(
+            pl.Series([type(own) is float for own in cells]), texts
+        )
     types = ", ".join(sorted(kind.__name__ for kind in kinds))
     return texts, [f"Items of the types {types} were read as text."] if kinds - {str} else []
+
+
+def without_mark(numbers: pl.Series) -> pl.Series:
+    """1.234 as 1234e-3, which means the same whichever decimal mark the texts beside it have."""
+    text = pl.first().cast(pl.String)
+    decimals = text.str.extract(r"\.([0-9]+)$").str.len_bytes()
+    bare = text.str.replace(".", "", literal=True) + "e-" + decimals.cast(pl.String)
+    return numbers.to_frame().select(bare.fill_null(text).alias(numbers.name)).to_series()
 
 
 def _plain(cell: Any) -> Any:

@@ -14,6 +14,7 @@ from basketry.options.checks import Column
 from basketry.options.table import Options
 from basketry.reading.files import File
 from basketry.reading.formats.first_rows import SAMPLE_ROWS, Head
+from basketry.reading.formats.frames import without_mark
 from basketry.reading.phrases import first_line, listed, quoted
 from basketry.reading.tables import Table, distinct_names, folded, frame_batches, is_position
 
@@ -118,14 +119,6 @@ class Sheet:
     def _load(self, **options: Any) -> pl.DataFrame:
         with _reading(self.name):
             return self.book.load_sheet(self.title, header_row=None, **options).to_polars()
-
-
-def without_mark(numbers: pl.Series) -> pl.Series:
-    """1.234 as 1234e-3, which means the same whichever decimal mark the texts beside it have."""
-    text = pl.first().cast(pl.String)
-    decimals = text.str.extract(r"\.([0-9]+)$").str.len_bytes()
-    bare = text.str.replace(".", "", literal=True) + "e-" + decimals.cast(pl.String)
-    return numbers.to_frame().select(bare.fill_null(text).alias(numbers.name)).to_series()
 
 
 def _named(wanted: Column, titles: Sequence[str], name: str) -> str:

@@ -12,7 +12,7 @@ from basketry.engine.arrays import Ids, Ints, offsets_of
 from basketry.errors import BasketryError
 from basketry.reading.draft import Draft
 from basketry.reading.formats.first_rows import NO, YES
-from basketry.reading.formats.workbooks import without_mark
+from basketry.reading.formats.frames import without_mark
 from basketry.reading.names import Coded, clean
 from basketry.reading.netting import Lines, places_of
 from basketry.reading.numbers import parse_column

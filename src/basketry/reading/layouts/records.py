@@ -1,7 +1,9 @@
 """The layout `table`: each cell of a record is an item, and numbers may be cut into ranges."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -13,7 +15,9 @@ from basketry.reading.names import NO_VALUE, clean
 from basketry.reading.numbers import decimal_mark, plain_numbers
 from basketry.reading.phrases import listed
 
-_UNKNOWN = [*NO_VALUE, "?", "N/A", "n/a", "None"]
+_UNKNOWN = [*NO_VALUE, "?", "-"]
+# A column of numbers may have a few words too, which stay as they are.
+_NUMBERS_FOR_A_WORD = 4
 _MANY_NUMBERS = 20
 
 
@@ -40,8 +44,9 @@ def ranges_of(
     mark, ranges = decimal_mark(texts, given=given, assumed=assumed), {}
     for name, tally in tallies.items():
         numbers = _numbers(tally["cell"], "." if name in typed else mark)
-        distinct, of_cell = np.unique(numbers.to_numpy(), return_inverse=True)
-        if numbers.null_count() or len(distinct) <= bins:
+        tally = tally.filter(numbers.is_not_null())
+        distinct, of_cell = np.unique(numbers.drop_nulls().to_numpy(), return_inverse=True)
+        if len(distinct) <= bins:
             continue
         ends = _ends(np.bincount(of_cell, tally["count"].to_numpy()).cumsum(), bins)
         bounds = zip(distinct[np.append(0, ends[:-1] + 1)], distinct[ends], strict=True)
@@ -61,25 +66,29 @@ def numbers_note(first_rows: pl.DataFrame) -> list[str]:
 
 
 def _tallies(frames: Iterable[pl.DataFrame]) -> Mapping[str, pl.DataFrame]:
-    """Each known `cell` and its `count`, for the columns that hold nothing but numbers."""
+    """For each column of numbers, every `cell` that is one and its `count`."""
     tallies: dict[str, pl.DataFrame] = {}
-    words = set()
-    for column in (column for frame in frames for column in frame if column.name not in words):
-        counts = column.alias("cell").value_counts()
+    n_words = Counter[str]()
+    for column in chain.from_iterable(frames):
+        counts = column.alias("cell").value_counts().cast({"count": pl.Int64})
         cells = clean(as_written(counts["cell"]))
         tally = counts.with_columns(cell=cells, is_typed=column.dtype.is_numeric())
-        tally = tally.filter(~pl.col("cell").is_in(_UNKNOWN))
-        if _numbers(tally["cell"], ".").fill_null(_numbers(tally["cell"], ",")).null_count():
-            words.add(column.name)
-            continue
-        both = pl.concat([tallies.get(column.name, tally.clear()), tally], how="vertical_relaxed")
-        total = pl.col("count").cast(pl.Int64).sum()
-        tallies[column.name] = both.group_by("cell").agg(total, pl.col("is_typed").any())
-    return {name: tally for name, tally in tallies.items() if name not in words}
+        is_number = _numbers(cells, ".").fill_null(_numbers(cells, ",")).is_not_null()
+        n_words[column.name] += int(
+            tally.filter(~is_number & ~cells.is_in(_UNKNOWN))["count"].sum()
+        )
+        both = pl.concat([tallies.get(column.name, tally.clear()), tally.filter(is_number)])
+        tallies[column.name] = both.group_by("cell").agg(pl.sum("count"), pl.any("is_typed"))
+    return {
+        name: tally
+        for name, tally in tallies.items()
+        if tally["count"].sum() > _NUMBERS_FOR_A_WORD * n_words[name]
+    }
 
 
 def _numbers(cells: pl.Series, mark: str) -> pl.Series:
-    return plain_numbers(cells, mark).cast(pl.Float64, strict=False)
+    # In accounts a dash is 0, but in a record it is no answer.
+    return plain_numbers(cells.replace("-", None), mark).cast(pl.Float64, strict=False)
 
 
 def _ends(running: NDArray[np.float64], bins: int) -> Ints:
