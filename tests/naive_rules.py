@@ -41,8 +41,7 @@ def basis_pairs(baskets, basis, min_count, parents):
 
     def listed(kind):
         found = naive.of_kind(baskets, kind, min_count)
-        stripped = {s: tuple(i for i in s if i not in map(parents.get, s)) for s in found}
-        return [own for s, own in stripped.items() if kind == "closed" or own == s]
+        return [*(naive.without_own_categories(found, kind, parents) if parents else found)]
 
     unions = listed("frequent" if basis == "all" else "closed")
     antecedents = listed("generators") if basis == "minimal" else unions

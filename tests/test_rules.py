@@ -3,10 +3,12 @@
 import csv
 import random
 import shlex
+from collections import defaultdict
 from contextlib import suppress
 from fractions import Fraction
 from itertools import combinations
 
+import naive
 import naive_rules
 import numpy as np
 import polars as pl
@@ -125,17 +127,21 @@ def test_random_options_match_the_oracle(basis, small_limits, request):
 
 @pytest.mark.parametrize("basis", BASES)
 def test_a_union_never_holds_an_item_with_its_own_category(basis, cramped):
-    parents = {"a": "kind=x", "b": "kind=x", "c": "kind=y", "d": "kind=y", "e": "kind=z"}
+    kinds = {"a": "xp", "b": "xp", "c": "yp", "d": "yp", "e": "zq"}
     for seed in range(120):
         rng = random.Random(seed)
         picks = [rng.sample("abcde", rng.randint(1, 4)) for _ in range(rng.randint(3, 10))]
-        lines = [(at, item, parents[item][5:]) for at, own in enumerate(picks) for item in own]
-        frame = pl.DataFrame(lines, schema=["order", "item", "kind"], orient="row")
-        rows = [dict.fromkeys([*own, *map(parents.get, own)], 1) for own in picks]
+        lines = [(at, item, *kinds[item]) for at, own in enumerate(picks) for item in own]
+        frame = pl.DataFrame(lines, schema=["order", "item", "kind", "aisle"], orient="row")
+        parents, levels = defaultdict(lambda: -1), ["aisle", "kind"][seed % 2 :]
+        for item, (kind, aisle) in kinds.items():
+            parents[item] = f"kind={kind}"
+            parents[f"kind={kind}"] = f"aisle={aisle}" if "aisle" in levels else -1
+        rows = naive.with_categories([dict.fromkeys(own, 1) for own in picks], parents)
         options = random_options(rng, sorted(set().union(*rows))) | {"basis": basis}
         options = {name: own for name, own in options.items() if name not in ("min_value", "by")}
         options.setdefault("min_count", 1)
-        found = bk.rules(frame, basket="order", item="item", category="kind", **options)
+        found = bk.rules(frame, basket="order", item="item", category=levels, **options)
         expected = naive_rules.rules(rows, parents=parents, **options)
         assert rows_of(found) == [rule[:5] for rule in expected], (picks, options)
 
@@ -315,6 +321,46 @@ def test_the_papers_algorithms_give_the_same_rules(basis, algorithm):
     assert list(bk.rules(baskets, algorithm=algorithm, **options)) == list(
         bk.rules(baskets, **options)
     )
+
+
+@pytest.mark.parametrize("basis", BASES)
+@pytest.mark.parametrize("kind", ["frequent", "closed"])
+def test_itemsets_give_the_rules_that_their_baskets_do(kind, basis, tmp_path):
+    n_rules = 0
+    for seed in range(40):
+        rng = random.Random(seed)
+        rows = [list(row) for row in random_baskets(rng)] + [["a", "b", "c"]] * 2
+        itemsets = getattr(bk, kind)(rows, min_count=2)
+        if seed % 8 == 0:
+            itemsets.write(tmp_path / "itemsets.parquet")
+            itemsets = bk.load(tmp_path / "itemsets.parquet")
+        options = random_options(rng, ["a", "b", "c"]) | {"basis": basis}
+        options = {name: own for name, own in options.items() if "value" not in (name[4:], own)}
+        options["min_count"] = rng.choice([None, 2, 3])
+        options |= {"max_p_value": 0.9, "baseline": "independence"} if seed % 5 == 0 else {}
+        expected = bk.rules(rows, **options | {"min_count": options["min_count"] or 2})
+        assert list(bk.rules(itemsets, **options)) == list(expected), (rows, options)
+        n_rules += len(expected)
+    assert n_rules > 40
+
+
+@pytest.mark.parametrize(
+    ("kind", "mined", "options", "message"),
+    [
+        ("maximal", {}, {}, "these are from maximal"),
+        ("frequent", {"min_size": 2}, {}, "every part"),
+        ("closed", {"max_size": 2}, {}, "`max_size`"),
+        ("frequent", {"max_size": 2}, {"basis": "closed"}, "`max_size`"),
+        ("frequent", {}, {"min_count": 1}, "2 baskets or more"),
+        ("frequent", {}, {"max_p_value": 0.05}, "from the baskets"),
+        ("frequent", {}, {"by": "value"}, "needs baskets"),
+        ("frequent", {}, {"where": "x > 1"}, "needs baskets"),
+    ],
+)
+def test_itemsets_that_lack_what_rules_need_are_refused(kind, mined, options, message):
+    itemsets = getattr(bk, kind)(baskets_of(CLOSET_TABLE), min_count=2, **mined)
+    with pytest.raises(bk.BasketryError, match=message):
+        bk.rules(itemsets, **options)
 
 
 def test_rules_from_a_table_with_chosen_unions():
