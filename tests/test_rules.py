@@ -15,7 +15,7 @@ import polars as pl
 import pytest
 
 import basketry as bk
-from basketry.association import batches, derive, gather, sums
+from basketry.association import basis_closed, batches, derive, gather, lattice
 from basketry.association.criteria import Criteria
 from basketry.association.lattice import diagram_of
 from basketry.engine.arrays import Found, Sets
@@ -93,6 +93,10 @@ def cramped(monkeypatch):
     """Limits so small that tiny data takes every path that large data does."""
     monkeypatch.setattr(batches, "ROOM", 4)
     monkeypatch.setattr(batches, "STRIDE", 16)
+    monkeypatch.setattr(batches, "TURNS", 3)
+    monkeypatch.setattr(lattice, "_FIRST_COVERS", 1)
+    monkeypatch.setattr(lattice, "_WORTH_A_SEARCH", 1)
+    monkeypatch.setattr(basis_closed, "_ITEMS_PER_STEP", 30)
     monkeypatch.setattr(derive, "_SLACK", 0)
     monkeypatch.setattr(gather, "_SHARED_SEARCH", 12)
     monkeypatch.setattr(gather, "_SHARED_SEARCH_PER_UNION", 1)
@@ -299,13 +303,6 @@ def test_top_without_a_threshold_is_exact_when_it_cannot_see_every_rule(basis, b
             assert list(found) == list(bk.rules(baskets, min_count=1, **options))
             n_answered += 1
     assert bool(n_answered) == (basis != "closed" or by == "value")
-
-
-def test_sets_whose_sums_collide_are_told_apart(monkeypatch):
-    numbers = sums._item_numbers
-    monkeypatch.setattr(sums, "_item_numbers", lambda seed, n: numbers(seed, n) * min(seed, 1))
-    found = bk.rules(baskets_of("ab ab a"), min_count=1)
-    assert arrows(found) == {"a>b": (2, 2 / 3), "b>a": (2, 1)}
 
 
 def test_all_measures_are_those_that_need_no_other_option():

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from basketry.engine.arrays import Database, Flags, Found, Ids, Ints, Sets, frozen, offsets_of
 from basketry.engine.limits import Amount
-from basketry.engine.native.jit import kernel
+from basketry.engine.measure import place_in
+from basketry.engine.native.jit import inlined, kernel
 from basketry.engine.ranking.comparison import ranking
 
 Floats = NDArray[np.float64]
@@ -198,6 +199,13 @@ def sizes_at(sets: Sets, positions: Ints) -> Ints:
 @njit(inline="always")
 def members(lists: Lists, position: int) -> Ids:
     return lists.items[lists.offsets[position] : lists.offsets[position + 1]]
+
+
+@inlined
+def holds(lists: Lists, position: int, item: int) -> bool:
+    """Whether a set that is not empty has an item."""
+    first, last = lists.offsets[position], lists.offsets[position + 1]
+    return lists.items[place_in(lists.items, first, last, item)] == item
 
 
 @kernel

@@ -1,16 +1,16 @@
 """The basis "all": every split of a frequent itemset into an antecedent and a consequent."""
 
 import math
-from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from basketry.association.arrays import Links, Lists, kept_offsets, members
+from basketry.association.arrays import Links, kept_offsets
+from basketry.association.batches import Steps, with_room
 from basketry.association.criteria import Criteria
-from basketry.association.sums import Sums, find, sums_of
 from basketry.engine.arrays import Found, Ints, Sets, frozen
-from basketry.engine.index import SetIndex, index_of, positions
+from basketry.engine.index import SetIndex, index_of, number_of, positions, with_sum
 from basketry.engine.native.jit import kernel, routine
 from basketry.errors import BasketryError
 
@@ -25,10 +25,9 @@ class MissingSubset(BasketryError):
 class _Table(NamedTuple):
     """`sides` says where each item must stand, and `most` is the longest consequent."""
 
-    sets: Lists
+    sets: SetIndex
     counts: Ints
-    sums: Sums
-    sides: np.ndarray
+    sides: NDArray[np.int8]
     most: int
 
 
@@ -44,23 +43,22 @@ class AllRules:
         sides[list(criteria.consequent_containing)] = _RIGHT
         self._longest = int(table.sets.sizes.max())
         most = min(criteria.max_consequent_size or self._longest, self._longest)
-        sums = sums_of(table.sets, n_items)
-        self._table = _Table(Lists.of(table.sets), frozen(table.counts), sums, sides, most)
+        self._table = _Table(index_of(table.sets), frozen(table.counts), sides, most)
 
-    def links(self, unions: Ints, limits: Ints, room: int) -> tuple[int, Links]:
+    def links(self, unions: Ints, limits: Ints) -> Steps[Links]:
         trail = np.empty(self._longest, np.int64)
-        links = Links(*(np.empty(room, np.int64) for _ in Links._fields))
-        done, written = _split_all(self._table, unions, frozen(limits), trail, links)
-        if written == _MISSING:
-            raise MissingSubset("Rules need the count of every subset of their itemsets.")
-        return done, Links(*(part[:written].copy() for part in links))
+
+        def step(left: slice, room: int) -> tuple[int, Links]:
+            links = Links(*np.empty((3, room), np.int64))
+            done, written = _split_all(self._table, unions[left], limits[left], trail, links)
+            if written == _MISSING:
+                raise MissingSubset("Rules need the count of every subset of their itemsets.")
+            return done, Links(*(part[:written].copy() for part in links))
+
+        return with_room(step, len(unions))
 
     def count_of(self, sets: Sets, unions: Ints) -> Ints:
-        return self.antecedents.counts[positions(self._index, sets)]
-
-    @cached_property
-    def _index(self) -> SetIndex:
-        return index_of(self.antecedents.sets)
+        return self.antecedents.counts[positions(self._table.sets, sets)]
 
     def count_splits(self, unions: Ints) -> int:
         """How many rules these unions have, whatever their confidence."""
@@ -81,11 +79,12 @@ def _split_one(table: _Table, union: int, limit: int, trail: Ints, links: Links,
     `trail` has the places of the items that the search has moved to the consequent. A longer
     consequent leaves a commoner antecedent, so one that fails is never extended.
     """
-    items, sums = members(table.sets, union), table.sums
+    index = table.sets
+    items = index.items[index.offsets[union] : index.offsets[union + 1]]
     size, n_right, right = len(items), 0, 0
     for item in items:
         if table.sides[item] == _RIGHT:
-            n_right, right = n_right + 1, right + sums.of_items[item]
+            n_right, right = n_right + 1, right + number_of(index, item)
     most = min(table.most, size - 1)
     if n_right > most:
         return at
@@ -93,7 +92,7 @@ def _split_one(table: _Table, union: int, limit: int, trail: Ints, links: Links,
     while True:
         extend = n_right + depth < most
         if n_right + depth:
-            antecedent = find(sums, sums.of_sets[union] - right)
+            antecedent = with_sum(index, index.sums[union] - right)
             if antecedent < 0:
                 return _MISSING
             if table.counts[np.uint64(antecedent)] > limit:
@@ -101,7 +100,7 @@ def _split_one(table: _Table, union: int, limit: int, trail: Ints, links: Links,
             elif at == len(links.unions):
                 return _FULL
             else:
-                consequent = find(sums, right)
+                consequent = with_sum(index, right)
                 if consequent < 0:
                     return _MISSING
                 links.unions[at], links.antecedents[at] = union, antecedent
@@ -114,9 +113,9 @@ def _split_one(table: _Table, union: int, limit: int, trail: Ints, links: Links,
                     return at
                 depth -= 1
                 place = trail[depth]
-                right -= sums.of_items[np.uint32(items[place])]
+                right -= number_of(index, items[place])
             place += 1
-        right += sums.of_items[np.uint32(items[place])]
+        right += number_of(index, items[place])
         trail[depth] = place
         depth, place = depth + 1, place + 1
 
@@ -125,7 +124,7 @@ def _split_one(table: _Table, union: int, limit: int, trail: Ints, links: Links,
 def _split_all(
     table: _Table, unions: Ints, limits: Ints, trail: Ints, links: Links
 ) -> tuple[int, int]:
-    written: Any = np.int64(0)
+    written: int | np.int64 = np.int64(0)
     for done in range(len(unions)):
         end = _split_one(table, unions[done], limits[done], trail, links, written)
         if end < 0:

@@ -15,12 +15,17 @@ from basketry.association.arrays import (
     sizes_at,
     spans,
 )
+from basketry.association.batches import Steps, with_room
 from basketry.association.criteria import Criteria
 from basketry.association.generators import generators_of
 from basketry.association.lattice import Diagram, at_or_below, closures, diagram_of
 from basketry.engine.arrays import Flags, Found, Ints, Sets, frozen, offsets_of
+from basketry.engine.measure import cuts
 from basketry.engine.native.jit import kernel
 from basketry.engine.query import Run
+
+# Rules are spelled out to count their consequents, about this many items at a time.
+_ITEMS_PER_STEP = 1 << 21
 
 
 class _OnClosedSets:
@@ -33,6 +38,7 @@ class _OnClosedSets:
         self._lattice = diagram_of(self._closed_sets, n_items, run)
         self._most = min(criteria.max_consequent_size or n_items, n_items)
         self.antecedents = table
+        self._costs = table.sets.sizes + np.diff(self._lattice.starts)
 
     def count_of(self, sets: Sets, unions: Ints) -> Ints:
         return self._table.counts[closures(self._lattice, sets, unions, self._n_items)]
@@ -43,19 +49,22 @@ class _OnClosedSets:
         has_right = held(sets, self._criteria.consequent_containing) > 0
         return (sets.sizes > 0) & (held(sets, left) == len(left)) & ~has_right
 
-    def _linked(self, unions: Ints, antecedents: Ints) -> Links:
-        """The rules among these pairs that have the required shape."""
+    def _linked(self, done: int, unions: Ints, antecedents: Ints) -> Steps[Links]:
+        """The rules among these pairs that have the required shape. They finish `done` unions."""
         wholes, parts = self._table.sets, self.antecedents.sets
         rest = sizes_at(wholes, unions) - sizes_at(parts, antecedents)
         kept = self._may_lead[antecedents] & (rest > 0) & (rest <= self._most)
-        if self._has_categories:
-            kept &= are_subsets(parts, antecedents, wholes, unions)
         unions, antecedents = unions[kept], antecedents[kept]
-        consequents = differences(wholes, unions, parts, antecedents)
-        links = Links(unions, antecedents, self.count_of(consequents, unions))
-        if allowed := self._criteria.consequent_in:
-            return links.take(held(consequents, allowed) == consequents.sizes)
-        return links
+        for first, last in cuts(self._costs[unions], _ITEMS_PER_STEP):
+            above, below = unions[first:last], antecedents[first:last]
+            if self._has_categories:
+                kept = are_subsets(parts, below, wholes, above)
+                above, below = above[kept], below[kept]
+            consequents = differences(wholes, above, parts, below)
+            links = Links(above, below, self.count_of(consequents, above))
+            if allowed := self._criteria.consequent_in:
+                links = links.take(held(consequents, allowed) == consequents.sizes)
+            yield done * (last == len(unions)), links
 
 
 class ClosedRules(_OnClosedSets):
@@ -68,11 +77,11 @@ class ClosedRules(_OnClosedSets):
             diagram_of(table.sets, n_items, run) if self._has_categories else self._lattice
         )
 
-    def links(self, unions: Ints, limits: Ints, room: int) -> tuple[int, Links]:
+    def links(self, unions: Ints, limits: Ints) -> Steps[Links]:
         edges, n_edges = spans(self._listed.starts, unions)
         antecedents = self._listed.below[edges]
         kept = self._table.counts[antecedents] <= np.repeat(limits, n_edges)
-        return len(unions), self._linked(np.repeat(unions, n_edges)[kept], antecedents[kept])
+        return self._linked(len(unions), np.repeat(unions, n_edges)[kept], antecedents[kept])
 
 
 class MinimalRules(_OnClosedSets):
@@ -90,22 +99,24 @@ class MinimalRules(_OnClosedSets):
         self._starts = offsets_of(np.bincount(closed, minlength=len(table)))
         self._sizes = frozen(table.sets.sizes)
 
-    def links(self, unions: Ints, limits: Ints, room: int) -> tuple[int, Links]:
-        reached, n_reached = np.empty(room, np.int64), np.empty(len(unions), np.int64)
-        done = _reach_down(
-            self._lattice,
-            frozen(self._table.counts),
-            self._sizes,
-            self._n_items if self._has_categories else self._most,
-            unions,
-            frozen(limits),
-            np.zeros(len(self._table), np.bool_),
-            reached,
-            n_reached,
-        )
-        above = np.repeat(unions[:done], n_reached[:done])
-        places, n_generators = spans(self._starts, reached[: len(above)])
-        return done, self._linked(np.repeat(above, n_generators), self._by_closure[places])
+    def links(self, unions: Ints, limits: Ints) -> Steps[Links]:
+        most = self._n_items if self._has_categories else self._most
+        family = self._lattice, frozen(self._table.counts), self._sizes, most
+
+        def step(left: slice, room: int) -> tuple[int, tuple[Ints, Ints]]:
+            own, seen = unions[left], np.zeros(len(self._table), np.bool_)
+            reached, n_reached = np.empty(room, np.int64), np.empty(len(own), np.int64)
+            done = _reach_down(*family, own, limits[left], seen, reached, n_reached)
+            above = np.repeat(own[:done], n_reached[:done])
+            return done, (above, reached[: len(above)])
+
+        for done, (above, closed) in with_room(step, len(unions)):
+            for first, last in cuts(
+                self._starts[closed + 1] - self._starts[closed], _ITEMS_PER_STEP
+            ):
+                places, n_generators = spans(self._starts, closed[first:last])
+                pairs = np.repeat(above[first:last], n_generators), self._by_closure[places]
+                yield from self._linked(done * (last == len(closed)), *pairs)
 
 
 def _with_categories(sets: Sets, criteria: Criteria) -> Sets:

@@ -1,4 +1,4 @@
-"""Run a kernel over many positions, on threads and in bounded steps."""
+"""Work through many positions on threads, in steps so short that Ctrl-C is heard between them."""
 
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -9,33 +9,40 @@ from basketry.engine.query import Run
 from basketry.engine.threads import in_threads
 
 Output = TypeVar("Output")
+# Each step gives the number of positions that it finished, and its output.
+Steps = Iterator[tuple[int, Output]]
 
 STRIDE = 1 << 14
-ROOM = 1 << 16
-_TASKS_PER_THREAD = 4
+# What a step may write at first, and how many turns of an inner loop it may take.
+ROOM, TURNS = 1 << 16, 1 << 22
+_TASKS_PER_THREAD = 2
 _WORK_PER_POSITION = 50
 
 
-def in_batches(
-    step: Callable[[Ints, int], tuple[int, Output]],
-    positions: Ints,
-    run: Run,
-    *,
-    stride: int | None = None,
-) -> Iterator[tuple[float, Output]]:
-    """Yield the part of the work that is done, and each step's output, in no promised order.
-
-    `step(positions, room)` stops before the position whose output would not fit in `room`, and
-    says how many it finished. One that finishes none is tried again with more room.
-    """
-    positions, finished, stride = frozen(positions), 0, stride or STRIDE
-    tasks = deque((positions[at : at + stride], ROOM) for at in range(0, len(positions), stride))
+def in_steps(
+    work: Callable[[Ints], Steps[Output]], positions: Ints, run: Run, found: Callable[[], int] = int
+) -> Iterator[Output]:
+    """Each step's output, in no promised order. `found` tells the progress bar of the results."""
+    positions, finished = frozen(positions), 0
+    tasks = deque(work(positions[at : at + STRIDE]) for at in range(0, len(positions), STRIDE))
     while tasks:
         wave = [tasks.popleft() for _ in range(min(len(tasks), _TASKS_PER_THREAD * run.threads))]
-        outputs = in_threads(lambda task: step(*task), wave, run.threads)
-        for (own, room), (done, output) in zip(wave, outputs, strict=True):
-            if done < len(own):
-                tasks.append((own[done:], room if done else 4 * room))
-            finished += done
-            run.check(_WORK_PER_POSITION * done)
-            yield finished / len(positions), output
+        steps = in_threads(lambda task: next(task, None), wave, run.threads)
+        for task, step in zip(wave, steps, strict=True):
+            if step is not None:
+                tasks.appendleft(task)
+                finished += step[0]
+                run.check(_WORK_PER_POSITION * step[0])
+                yield step[1]
+        if run.progress:
+            run.progress(finished / len(positions), found())
+
+
+def with_room(step: Callable[[slice, int], tuple[int, Output]], n_positions: int) -> Steps[Output]:
+    """`step(left, room)` stops before the position whose output would not fit in `room`. One that
+    finishes none is tried again with more."""
+    finished, room = 0, ROOM
+    while finished < n_positions:
+        done, output = step(slice(finished, None), room)
+        finished, room = finished + done, room if done else 4 * room
+        yield done, output

@@ -17,7 +17,7 @@ from basketry.association.arrays import (
 )
 from basketry.association.basis_all import AllRules
 from basketry.association.basis_closed import ClosedRules, MinimalRules
-from basketry.association.batches import in_batches
+from basketry.association.batches import Steps, in_steps
 from basketry.association.criteria import Criteria
 from basketry.association.improvement import improving
 from basketry.association.measures import Cells, at_least, sort_key
@@ -35,8 +35,8 @@ class Basis(Protocol):
 
     antecedents: Found
 
-    def links(self, unions: Ints, limits: Ints, room: int) -> tuple[int, Links]:
-        """A step for `in_batches`: the rules whose antecedent's count is within the limit."""
+    def links(self, unions: Ints, limits: Ints) -> Steps[Links]:
+        """The rules of these unions whose antecedent's count is within the union's limit."""
 
     def count_of(self, sets: Sets, unions: Ints) -> Ints:
         """The counts of sets that are not empty, each a subset of its union."""
@@ -83,12 +83,7 @@ class Derivation:
 
     def batches(self) -> Iterator[Links]:
         """The rules that pass everything but `top`, in no order."""
-        n_found = 0
-        for done, links in self._candidates(self.criteria.min_confidence, self._passing):
-            n_found += links.size
-            if self._run.progress:
-                self._run.progress(done, n_found)
-            yield links
+        return self._candidates(self.criteria.min_confidence, self._passing)
 
     def count(self) -> int:
         """How many rules pass everything but `top`."""
@@ -131,19 +126,23 @@ class Derivation:
 
     def tests(self) -> Iterator[Links]:
         """The rules that `n_tests` counts."""
-        return (links for _, links in self._candidates(Fraction(0), lambda links: links))
+        return self._candidates(Fraction(0), lambda links: links)
 
     def _candidates(
         self, min_confidence: Fraction, select: Callable[[Links], Links]
-    ) -> Iterator[tuple[float, Links]]:
-        basis = self.basis
+    ) -> Iterator[Links]:
+        basis, n_found = self.basis, 0
 
-        def step(unions: Ints, room: int) -> tuple[int, Links]:
+        def work(unions: Ints) -> Steps[Links]:
             limits = _antecedent_limits(self.table.counts[unions], min_confidence, self._n_baskets)
-            done, links = basis.links(unions, limits, room)
-            return done, select(links)
+            return ((done, select(links)) for done, links in basis.links(unions, limits))
 
-        return in_batches(step, self.unions, self._run)
+        def found() -> int:
+            return n_found
+
+        for links in in_steps(work, self.unions, self._run, found):
+            n_found += links.size
+            yield links
 
     def _passing(self, links: Links) -> Links:
         criteria = self.criteria

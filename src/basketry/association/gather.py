@@ -10,6 +10,7 @@ from basketry.association.measures import best_possible, sort_key
 from basketry.engine import search
 from basketry.engine.arrays import Database, Flags, Found, Ints
 from basketry.engine.index import index_of, positions
+from basketry.engine.limits import held
 from basketry.engine.measure import measure
 from basketry.engine.query import Query, Run
 from basketry.errors import TooManyResults
@@ -162,7 +163,8 @@ class Gatherer:
         limit = limit or roomy(self.run).max_results
         batches = []
         try:
-            for batch in search.stream(self.database, query, replace(self.run, max_results=limit)):
+            found = search.stream(self.database, query, replace(self.run, max_results=limit))
+            for batch in held(found, self.run):
                 batches.append(batch)
                 # One long itemset shows at once that its subsets will not fit.
                 if (

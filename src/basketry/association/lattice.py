@@ -3,13 +3,22 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from basketry.association.arrays import Lists, differences, members, spans
-from basketry.association.batches import in_batches
+from basketry.association import batches
+from basketry.association.arrays import Lists, differences, holds, members, spans
+from basketry.association.batches import Steps, in_steps
 from basketry.association.trie import Trie, next_child, rarest_first, trie_of
-from basketry.engine.arrays import Flags, Ids, Ints, Sets, frozen, offsets_of
-from basketry.engine.native.jit import inlined, kernel, routine
+from basketry.engine.arrays import Flags, Ints, Sets, frozen, offsets_of
+from basketry.engine.native.jit import inlined, kernel
 from basketry.engine.query import Run
+
+_Words = NDArray[np.uint64]
+# Where a walk stands between two sets: its depth, its place in the set, and the covers found.
+_BETWEEN = (0, 0, 0)
+_FIRST_COVERS = 64
+# A face that is this many times longer than a set is searched, not read.
+_WORTH_A_SEARCH = 16
 
 
 class Diagram(NamedTuple):
@@ -27,8 +36,8 @@ class _Walk(NamedTuple):
 
     nodes: Ints
     places: Ints
-    path: np.ndarray
-    covers: np.ndarray
+    path: _Words
+    covers: _Words
     last_lacked: Ints
 
 
@@ -40,23 +49,29 @@ def diagram_of(sets: Sets, n_items: int, run: Run) -> Diagram:
     set_at[ends] = np.arange(len(sets))
     lists, longest = Lists.of(ranked), int(sets.sizes.max())
 
-    def step(positions: Ints, room: int) -> tuple[int, Ints]:
-        words = longest // 64 + 1
-        walk = _Walk(
-            np.empty(longest + 1, np.int64),
-            np.empty(longest + 1, np.int64),
-            np.empty(words, np.uint64),
-            np.empty((room, words), np.uint64),
-            np.empty(room, np.int64),
+    def work(positions: Ints) -> Steps[Ints]:
+        words, stand = longest // 64 + 1, _BETWEEN
+        nodes, places = np.zeros((2, longest + 1), np.int64)
+        covers, last_lacked = (
+            np.empty((_FIRST_COVERS, words), np.uint64),
+            np.empty(_FIRST_COVERS, np.int64),
         )
-        below, n_below = np.empty(room, np.int64), np.empty(len(positions), np.int64)
-        done = _find_covers(trie, set_at, lists, positions, walk, below, n_below)
-        above = np.repeat(positions[:done], n_below[:done])
-        return done, above << 32 | below[: len(above)]
+        path = np.zeros(words, np.uint64)
+        while len(positions):
+            if stand[2] == len(covers):
+                covers, last_lacked = np.vstack([covers, covers]), np.tile(last_lacked, 2)
+            walk, edges = (
+                _Walk(nodes, places, path, covers, last_lacked),
+                np.empty(batches.ROOM, np.int64),
+            )
+            done, written, stand = _find_covers(
+                trie, set_at, lists, positions, walk, stand, batches.TURNS, edges
+            )
+            positions = positions[done:]
+            yield done, edges[:written].copy()
 
     # Sets that are neighbours in the trie walk the same nodes.
-    batches = in_batches(step, set_at[set_at >= 0], run)
-    edges = np.sort(np.concatenate([batch for _, batch in batches]))
+    edges = np.sort(np.concatenate(list(in_steps(work, set_at[set_at >= 0], run))))
     above, below = edges >> 32, edges & 0xFFFFFFFF
     starts = offsets_of(np.bincount(above, minlength=len(sets)))
     return Diagram(starts, below, Lists.of(differences(sets, above, sets, below)))
@@ -82,16 +97,18 @@ def closures(diagram: Diagram, sets: Sets, within: Ints, n_items: int) -> Ints:
 
 
 @inlined
-def _flip(bits: np.ndarray, place: int) -> None:
+def _flip(bits: _Words, place: int) -> None:
     bits[place >> 6] ^= np.uint64(1) << np.uint64(place & 63)
 
 
 @inlined
-def _is_covered(walk: _Walk, n_covers: int, words: int, place: int) -> bool:
+def _is_covered(walk: _Walk, n_covers: int, words: int, depth: int, place: int) -> bool:
     """Whether a known cover holds the path and every item from `place` on."""
     for cover in range(n_covers - 1, -1, -1):
         if walk.last_lacked[cover] < place:
-            for word in range(words):
+            # In a long set, most of a short path's words are empty.
+            for at in range(min(words, depth)):
+                word = at if words <= depth else walk.places[at] >> 6
                 if walk.path[word] & ~walk.covers[cover, word]:
                     break
             else:
@@ -99,59 +116,59 @@ def _is_covered(walk: _Walk, n_covers: int, words: int, place: int) -> bool:
     return False
 
 
-@routine
-def _covers_of(trie: Trie, set_at: Ints, items: Ids, walk: _Walk, below: Ints) -> int:
-    """Write the set's covers and give their number, or -1 if they do not fit.
+@kernel
+def _find_covers(
+    trie: Trie,
+    set_at: Ints,
+    sets: Lists,
+    positions: Ints,
+    walk: _Walk,
+    stand: tuple[int, int, int],
+    turns: int,
+    edges: Ints,
+) -> tuple[int, int, tuple[int, int, int]]:
+    """Go on in the first set, until the turns or some room are used up. Give the number of sets
+    finished and of edges written, and where the walk stands.
 
     Taking an item before leaving it out meets every subset after its own supersets. So a subset
     that no cover found so far holds is a cover itself.
     """
-    size = len(items)
-    words = size // 64 + 1
-    for word in range(words):
-        walk.path[word] = 0
-    n_covers = depth = place = 0
-    walk.nodes[0] = 0
-    while True:
-        place, child = next_child(trie, walk.nodes[depth], items, place)
-        lower = set_at[walk.nodes[depth]]
-        if place < size:
-            if not _is_covered(walk, n_covers, words, place):
-                _flip(walk.path, place)
-                walk.places[depth] = place
-                depth, place = depth + 1, place + 1
-                walk.nodes[depth] = child
-                continue
-        elif lower >= 0 and depth < size and not _is_covered(walk, n_covers, words, size):
-            if n_covers == len(below):
-                return -1
-            lacked, kept = size - 1, depth - 1
-            while kept >= 0 and walk.places[kept] == lacked:
-                lacked, kept = lacked - 1, kept - 1
-            for word in range(words):
-                walk.covers[n_covers, word] = walk.path[word]
-            walk.last_lacked[n_covers] = lacked
-            below[n_covers] = lower
-            n_covers += 1
-        if depth == 0:
-            return n_covers
-        depth -= 1
-        _flip(walk.path, walk.places[depth])
-        place = walk.places[depth] + 1
-
-
-@kernel
-def _find_covers(
-    trie: Trie, set_at: Ints, sets: Lists, positions: Ints, walk: _Walk, below: Ints, n_below: Ints
-) -> int:
+    depth, place, n_covers = stand
     written = 0
     for done in range(len(positions)):
-        found = _covers_of(trie, set_at, members(sets, positions[done]), walk, below[written:])
-        if found < 0:
-            return done
-        n_below[done] = found
-        written += found
-    return len(positions)
+        items = members(sets, positions[done])
+        size, words = len(items), len(items) // 64 + 1
+        while True:
+            if turns < 0 or written == len(edges) or n_covers == len(walk.covers):
+                return done, written, (depth, place, n_covers)
+            turns -= n_covers + words
+            place, child = next_child(trie, walk.nodes[depth], items, place)
+            lower = set_at[walk.nodes[depth]]
+            if place < size:
+                if not _is_covered(walk, n_covers, words, depth, place):
+                    _flip(walk.path, place)
+                    walk.places[depth] = place
+                    depth, place = depth + 1, place + 1
+                    walk.nodes[depth] = child
+                    continue
+            elif (
+                lower >= 0 and depth < size and not _is_covered(walk, n_covers, words, depth, size)
+            ):
+                lacked, kept = size - 1, depth - 1
+                while kept >= 0 and walk.places[kept] == lacked:
+                    lacked, kept = lacked - 1, kept - 1
+                for word in range(words):
+                    walk.covers[n_covers, word] = walk.path[word]
+                walk.last_lacked[n_covers] = lacked
+                edges[written] = positions[done] << 32 | lower
+                n_covers, written = n_covers + 1, written + 1
+            if depth == 0:
+                place = n_covers = 0
+                break
+            depth -= 1
+            _flip(walk.path, walk.places[depth])
+            place = walk.places[depth] + 1
+    return len(positions), written, (depth, place, n_covers)
 
 
 @kernel
@@ -169,8 +186,10 @@ def _descend(
         closure = within[row]
         edge = diagram.starts[closure]
         while edge < diagram.starts[closure + 1]:
-            for item in members(diagram.faces, edge):
-                if marks[item] == row:
+            face = members(diagram.faces, edge)
+            is_long = len(face) > _WORTH_A_SEARCH * len(items)
+            for at in range(len(items) if is_long else len(face)):
+                if holds(diagram.faces, edge, items[at]) if is_long else marks[face[at]] == row:
                     edge += 1
                     break
             else:

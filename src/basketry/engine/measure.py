@@ -376,12 +376,12 @@ def _invert(offsets: Ints, items: Ids, values: Ints, cursors: Ints, columns: _Co
 
 
 @inlined
-def _search(rows: Ids, low: int, high: int, row: int) -> int:
-    """The last place from `low` to before `high` that has no later row, or else `low`."""
+def place_in(ascending: Ids, low: int, high: int, number: int) -> int:
+    """The last place from `low` to before `high` that has no greater number, or else `low`."""
     left = high - low
     while left > 1:
         half = left >> 1
-        low += half * (rows[np.uint64(low + half)] <= row)
+        low += half * (ascending[np.uint64(low + half)] <= number)
         left -= half
     return low
 
@@ -414,7 +414,7 @@ def _by_list(columns: _Columns, own: Ids, rarest: int, marks: _Words, hits: Ids,
             last = first
             for at in range(first, end):
                 hits[last] = hits[at]
-                last += rows[_search(rows, low, high, hits[at])] == hits[at]
+                last += rows[place_in(rows, low, high, hits[at])] == hits[at]
             continue
         for at in range(low, high):
             marks[np.uint64(rows[np.uint64(at)] >> 6)] |= _bit(rows[np.uint64(at)])
@@ -476,7 +476,7 @@ def _add_values(
             for hit in range(ends[which], ends[which + 1]):
                 row = hits[np.uint64(hit)]
                 if slot < 0:
-                    at = _search(columns.rows, columns.starts[item], columns.starts[item + 1], row)
+                    at = place_in(columns.rows, columns.starts[item], columns.starts[item + 1], row)
                 else:
                     word = np.uint64(row >> 6)
                     before = columns.bits[np.uint64(slot), word] & (_bit(row) - np.uint64(1))

@@ -83,6 +83,9 @@ class Deriver:
         self.criteria = criteria_of(options, origin.context)
         self.selection = Selection(options, origin.context, chance, self.criteria.by)
         self.origin, self.run = origin, chance.run
+        if held := self.run.max_held_bytes:
+            # Itemsets and rules are held together, and an index of the itemsets too.
+            self.run = replace(self.run, max_held_bytes=held // 2)
 
     @property
     def needs_every_test(self) -> bool:
@@ -167,7 +170,7 @@ class _Miner(Deriver):
         super().__init__(job.options, replace(job.origin(), baseline=chance.baseline), chance)
         self._job, self._options = job, job.options
         self._has_values = context.has_values or self.criteria.query.by_value
-        self.gatherer = Gatherer(job.baskets.rows, self.criteria, job.storing_run)
+        self.gatherer = Gatherer(job.baskets.rows, self.criteria, self.run)
         for name in {*job.options.measures, self.criteria.by} & {*VALUE_MEASURES}:
             if not (self._has_values if name in ("value", "share") else context.has_values):
                 raise needs_values(name)
@@ -182,8 +185,6 @@ class _Miner(Deriver):
         needs_all = self.needs_every_test or self._options.is_classic or query.by_value
         if query.top and self.criteria.by in _BOUND_BY_COUNT and not needs_all:
             return self.selection.noted(self._commonest(query.top))
-        if not query.top:
-            self.run = self._job.storing_run
         return self.selection.noted(self.best(self.whole()))
 
     def whole(self) -> Table:
