@@ -1,9 +1,7 @@
-"""Rules, recommendations and partners by brute force. A row is a dict from item to value."""
+"""Rules by brute force. A row is a dict from item to value."""
 
 import math
-from collections import Counter
 from fractions import Fraction
-from itertools import permutations
 from typing import NamedTuple
 
 import naive
@@ -114,18 +112,6 @@ def rules(
     return [row[-1] for row in sorted(found)[:top]]
 
 
-def recommend(rules, basket, top, score):
-    """(item, rule) for one basket. `score(rule, item)` is higher for a better proposal."""
-    held, best = set(basket), {}
-    for position, rule in enumerate(rules):
-        if held.issuperset(rule.antecedent):
-            for item in rule.consequent:
-                if item not in held:
-                    offer = (-score(rule, item), position, item)
-                    best[item] = min(best.get(item, offer), offer)
-    return [(item, rules[position]) for _, position, item in sorted(best.values())[:top]]
-
-
 def log_likelihood(both, left, right, n):
     cells = [
         (both, left, right),
@@ -135,22 +121,3 @@ def log_likelihood(both, left, right, n):
     ]
     g = 2 * sum(seen * math.log(seen * n / (row * column)) for seen, row, column in cells if seen)
     return g if both * n >= left * right else -g
-
-
-def partners(baskets, *, by="log_likelihood", top=5, min_count=1, exclude=()):
-    """(item, rank, partner, count) for every item."""
-    kept = [{*basket} - {*exclude} for basket in baskets]
-    singles = Counter(item for basket in kept for item in basket)
-    offers = {}
-    for (item, other), n in Counter(p for basket in kept for p in permutations(basket, 2)).items():
-        scores = {
-            "log_likelihood": round(log_likelihood(n, singles[item], singles[other], len(kept)), 9),
-            "lift": Fraction(n, singles[other]),
-        }
-        if n >= min_count:
-            offers.setdefault(item, []).append((-scores.get(by, n), -n, other))
-    return [
-        (item, rank, other, -n)
-        for item in sorted(offers)
-        for rank, (_, n, other) in enumerate(sorted(offers[item])[:top], 1)
-    ]
