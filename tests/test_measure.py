@@ -11,6 +11,7 @@ import naive
 import numpy as np
 import pytest
 
+from basketry.engine import measure as measuring
 from basketry.engine.arrays import Rows, Sets, offsets_of
 from basketry.engine.measure import (
     basket_sizes,
@@ -25,7 +26,7 @@ from basketry.errors import OutOfTime
 
 N_ITEMS = 12
 EVERYTHING = {"values": True, "item_values": True, "basket_value": True, "largest": True}
-EVERYTHING |= {"bought_value": True, "customers": True}
+EVERYTHING |= {"bought_value": True}
 
 
 def as_rows(baskets, returns=(), *, valued=True):
@@ -67,9 +68,10 @@ def random_rows(rng, number, valued):
     ]
 
 
-@pytest.mark.parametrize("n_baskets", [0, 1, 63, 64, 65, 700])
+@pytest.mark.parametrize("n_baskets", [0, 1, 63, 64, 65, 1500])
 @pytest.mark.parametrize("seed", range(4))
-def test_every_measure_equals_its_definition(seed, n_baskets):
+def test_every_measure_equals_its_definition(seed, n_baskets, monkeypatch):
+    monkeypatch.setattr(measuring, "_ENTRIES_IN_CACHE", 4)
     rng, valued, losses = random.Random(seed), seed != 0, seed == 3
     baskets, returns = random_rows(rng, n_baskets, valued), random_rows(rng, 9 * seed, valued)
     itemsets = [sorted(rng.sample(range(N_ITEMS), rng.randint(1, 4))) for _ in range(80)]
@@ -102,6 +104,7 @@ def test_every_measure_equals_its_definition(seed, n_baskets):
         Counter(at // 4 for at, basket in enumerate(baskets) if {*itemset} <= basket.keys())
         for itemset in itemsets
     ]
+    found = measure(database, Sets.of(itemsets), run, customers=True, values=seed == 1)
     assert found.customers.tolist() == [*map(len, visits)]
     assert found.squares.tolist() == [sum(n * n for n in own.values()) for own in visits]
     by_size = spread(database, Sets.of(itemsets), run, basket_sizes).dense(N_ITEMS)

@@ -180,9 +180,10 @@ def by_size_and_name(found: Found) -> tuple[Found, Ints]:
 def differences(wholes: Sets, at: Ints, parts: Sets, part_at: Ints) -> Sets:
     """What is left of each whole without its part, which must be a subset of it."""
     offsets = offsets_of(sizes_at(wholes, at) - sizes_at(parts, part_at))
-    items = np.empty(offsets[-1], np.int32)
+    # The kernel writes each item before it knows whether to keep it.
+    items = np.empty(offsets[-1] + 1, np.int32)
     _subtract(Lists.of(wholes), frozen(at), Lists.of(parts), frozen(part_at), items)
-    return Sets(offsets, items)
+    return Sets(offsets, items[:-1])
 
 
 def are_subsets(parts: Sets, part_at: Ints, wholes: Sets, at: Ints) -> Flags:
@@ -212,20 +213,17 @@ def holds(lists: Lists, position: int, item: int) -> bool:
 def _subtract(wholes: Lists, at: Ints, parts: Lists, part_at: Ints, rest: Ids) -> None:
     written = 0
     for row in range(len(at)):
-        part, matched = members(parts, part_at[row]), 0
-        for item in members(wholes, at[row]):
-            if matched < len(part) and part[matched] == item:
-                matched += 1
-            else:
-                rest[written] = item
-                written += 1
+        matched, end = parts.offsets[part_at[row]], parts.offsets[part_at[row] + 1]
+        for entry in range(wholes.offsets[at[row]], wholes.offsets[at[row] + 1]):
+            item = wholes.items[np.uint64(entry)]
+            is_matched = matched < end and parts.items[np.uint64(matched)] == item
+            rest[np.uint64(written)] = item
+            matched, written = matched + is_matched, written + 1 - is_matched
 
 
 @kernel
 def _test_subsets(parts: Lists, part_at: Ints, wholes: Lists, at: Ints, flags: Flags) -> None:
     for row in range(len(at)):
-        part, matched = members(parts, part_at[row]), 0
-        for item in members(wholes, at[row]):
-            if matched < len(part) and part[matched] == item:
-                matched += 1
-        flags[row] = matched == len(part)
+        flags[row] = True
+        for item in members(parts, part_at[row]):
+            flags[row] &= holds(wholes, at[row], item)

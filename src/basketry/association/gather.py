@@ -78,7 +78,10 @@ class Gatherer:
         additions = np.dot(unions.counts, unions.sets.sizes)
         if additions > _ADDITIONS and self.criteria.query.top is None:
             query = replace(self._unions_query(None), min_count=int(unions.counts.min()))
-            rich = self._collect(replace(query, min_value=1))
+            others = np.flatnonzero(
+                np.bincount(unions.sets.items, minlength=self.database.n_items) == 0
+            )
+            rich = self._collect(replace(query, min_value=1, exclude=tuple(others.tolist())))
             at = positions(index_of(rich.sets), unions.sets)
             if rich.values is not None:
                 values[at >= 0], left = rich.values[at[at >= 0]], np.flatnonzero(at < 0)

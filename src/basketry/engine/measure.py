@@ -26,7 +26,8 @@ _Words = NDArray[np.uint64]
 _COMMON = 128
 # A list that is this many times longer than the rows still in question is searched, not read.
 _WORTH_A_SEARCH = 12
-_STEPS_PER_TASK = 1 << 21
+_STEPS_PER_TASK = 1 << 20
+_ENTRIES_IN_CACHE = 1 << 16
 _NOTHING = np.empty(0, np.int64)
 
 
@@ -148,18 +149,25 @@ class _Hits(NamedTuple):
     ends: Ints
     rows: Ids
 
-    def values(self, sets: Sets) -> tuple[Ints, Ints]:
+    def values(self, sets: Sets, by_row: bool = True) -> tuple[Ints, Ints]:
         """What the sets, or a part of each, are worth: in each of their rows, and item by item."""
         offsets = sets.offsets[self.first : self.first + len(self.ends)]
         items = frozen(sets.items[offsets[0] : offsets[-1]])
-        in_rows, by_item = np.zeros(len(self.rows), np.int64), np.zeros(len(items), np.int64)
+        in_rows, by_item = (
+            np.zeros(len(self.rows) * by_row, np.int64),
+            np.zeros(len(items), np.int64),
+        )
         _add_values(
             self.columns, offsets - offsets[0], items, self.ends, self.rows, in_rows, by_item
         )
         return in_rows, by_item
 
-    def spread(self, keys: Ints | Ids) -> Spread:
-        return Spread.of(_owners(self.ends), keys, len(self.ends) - 1)
+    def tally(self, codes: Ids, n_codes: int) -> tuple[Ints, Ints, Ints]:
+        """A `Spread`'s three arrays for a code that each row has, but with codes in any order."""
+        offsets, (found, counts) = np.zeros_like(self.ends), np.empty((2, len(self.rows)), np.int64)
+        places = np.zeros(n_codes, np.int32)
+        _tally(self.ends, self.rows, frozen(codes), places, offsets, found, counts)
+        return offsets, found[: offsets[-1]], counts[: offsets[-1]]
 
 
 def measure(
@@ -186,19 +194,25 @@ def measure(
     """
     is_valued, run = values or item_values or bought_value or largest, replace(run, progress=None)
 
-    def of_chunk(rows: Rows) -> Measures:
+    def of_rows(rows: Rows, run: Run) -> Measures:
         totals = basket_totals(rows, parents) if basket_value else _NOTHING
+        buyers = _buyers(rows) if customers else np.empty(0, np.int32)
+        n_buyers = int(buyers.max(initial=0)) + 1
 
         def digest(hits: _Hits) -> Measures:
             figures, worth = {}, _NOTHING
             if is_valued:
-                worth, by_item = hits.values(sets)
-                figures |= {"values": segment_sums(worth, hits.ends)} if values else {}
+                worth, by_item = hits.values(sets, by_row=bought_value or largest)
+                own = sets.offsets[hits.first : hits.first + len(hits.ends)]
+                figures |= {"values": segment_sums(by_item, own - own[0])} if values else {}
                 figures |= {"item_values": by_item} if item_values else {}
                 if len(rows) > rows.n_baskets:
                     bought = hits.rows < rows.n_baskets
                     ends = offsets_of(bought)[hits.ends]
-                    hits, worth = hits._replace(ends=ends, rows=hits.rows[bought]), worth[bought]
+                    hits, worth = (
+                        hits._replace(ends=ends, rows=hits.rows[bought]),
+                        worth[bought[: len(worth)]],
+                    )
             counts = np.diff(hits.ends)
             if bought_value:
                 figures["bought_values"] = segment_sums(worth, hits.ends)
@@ -207,16 +221,23 @@ def measure(
             if largest:
                 figures["largest"] = _segment_maxima(-worth if losses else worth, hits.ends)
             if customers:
-                own = hits.spread(
-                    hits.rows if rows.customers is None else rows.customers[hits.rows]
-                )
-                figures["customers"] = np.diff(own.offsets)
-                figures["squares"] = segment_sums(own.counts**2, own.offsets)
+                ends, _, visits = hits.tally(buyers, n_buyers)
+                figures["customers"] = np.diff(ends)
+                figures["squares"] = segment_sums(visits**2, ends)
             return Measures(counts, **figures)
 
         columns = _columns(rows, sets, len(rows) if is_valued else rows.n_baskets, is_valued)
         listed = is_valued or basket_value or customers
         return Measures.join(_digests(columns, sets, run, digest, listed=listed))
+
+    def of_chunk(rows: Rows) -> Measures:
+        """Values are looked up all over their rows, so those are taken a cacheful at a time."""
+        most = max(_ENTRIES_IN_CACHE, 4 * (rows.n_items + len(sets.items)))
+        if customers or not is_valued or len(rows.items) < 2 * most:
+            return of_rows(rows, run)
+        alone, parts = replace(run, threads=1), cuts(np.diff(rows.offsets), most)
+        sums = in_threads(lambda cut: of_rows(_between(rows, *cut), alone), parts, run.threads)
+        return sum(sums[1:], sums[0])
 
     found = database.total(of_chunk)
     return replace(found, largest=-found.largest) if losses and found.largest is not None else found
@@ -227,8 +248,19 @@ def spread(database: Database, sets: Sets, run: Run, key: Callable[[Rows], Ints]
     run = replace(run, progress=None)
 
     def of_chunk(rows: Rows) -> Spread:
-        keys, columns = key(rows), _columns(rows, sets, rows.n_baskets, False)
-        return Spread.join(_digests(columns, sets, run, lambda hits: hits.spread(keys[hits.rows])))
+        codes = key(rows)
+        if 0 <= codes.min(initial=0) <= (highest := codes.max(initial=0)) <= _ENTRIES_IN_CACHE:
+            keys = np.arange(highest + 1)
+        else:
+            keys, codes = np.unique(codes, return_inverse=True)
+        short_codes = codes.astype(np.int32)
+
+        def digest(hits: _Hits) -> Spread:
+            ends, found, counts = hits.tally(short_codes, len(keys))
+            return Spread.of(_owners(ends), keys[found], len(ends) - 1, counts)
+
+        columns = _columns(rows, sets, rows.n_baskets, False)
+        return Spread.join(_digests(columns, sets, run, digest))
 
     return database.total(of_chunk)
 
@@ -237,11 +269,12 @@ def value_spread(database: Database, sets: Sets, parts: Sets, run: Run) -> Sprea
     """Each set's baskets, tallied by what a part of the set is worth in them."""
     run = replace(run, progress=None)
 
+    def digest(hits: _Hits) -> Spread:
+        return Spread.of(_owners(hits.ends), hits.values(parts)[0], len(hits.ends) - 1)
+
     def of_chunk(rows: Rows) -> Spread:
         columns = _columns(rows, sets, rows.n_baskets, True)
-        return Spread.join(
-            _digests(columns, sets, run, lambda hits: hits.spread(hits.values(parts)[0]))
-        )
+        return Spread.join(_digests(columns, sets, run, digest))
 
     return database.total(of_chunk)
 
@@ -275,8 +308,10 @@ def item_totals(database: Database) -> Ints:
     """Each item's net value, which is FSM's gmv."""
 
     def of_chunk(rows: Rows) -> Ints:
+        if rows.values is None:
+            return np.bincount(rows.items, minlength=rows.n_items)
         totals = np.zeros(rows.n_items, np.int64)
-        np.add.at(totals, rows.items, 1 if rows.values is None else rows.values)
+        _add_by_item(frozen(rows.items), frozen(rows.values), totals)
         return totals
 
     return database.total(of_chunk)
@@ -301,6 +336,20 @@ def _segment_maxima(values: Ints, offsets: Ints) -> Ints:
 
 def _owners(offsets: Ints) -> Ints:
     return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+
+
+def _buyers(rows: Rows) -> Ids:
+    return np.arange(rows.n_baskets, dtype=np.int32) if rows.customers is None else rows.customers
+
+
+def _between(rows: Rows, first: int, last: int) -> Rows:
+    offsets = rows.offsets[first : last + 1]
+    entries, n_baskets = (
+        slice(offsets[0], offsets[-1]),
+        min(max(rows.n_baskets, first), last) - first,
+    )
+    values = None if rows.values is None else rows.values[entries]
+    return Rows(offsets - offsets[0], rows.items[entries], values, n_baskets, rows.n_items)
 
 
 def _columns(rows: Rows, sets: Sets, n_rows: int, with_values: bool) -> _Columns:
@@ -481,6 +530,31 @@ def _add_values(
                     word = np.uint64(row >> 6)
                     before = columns.bits[np.uint64(slot), word] & (_bit(row) - np.uint64(1))
                     at = columns.ranks[np.uint64(slot), word] + np.int64(popcount(before))
-                in_rows[np.uint64(hit)] += columns.values[np.uint64(at)]
-                total += columns.values[np.uint64(at)]
+                value = columns.values[np.uint64(at)]
+                total += value
+                if len(in_rows):
+                    in_rows[np.uint64(hit)] += value
             by_item[entry] = total
+
+
+@kernel
+def _tally(
+    ends: Ints, hits: Ids, codes: Ids, places: Ids, offsets: Ints, found: Ints, counts: Ints
+) -> None:
+    """`places` has, for each code, 1 more than where it was last written."""
+    written = 0
+    for which in range(len(ends) - 1):
+        for hit in range(ends[which], ends[which + 1]):
+            code = np.uint32(codes[np.uint32(hits[np.uint64(hit)])])
+            if places[code] > offsets[which]:
+                counts[np.uint32(places[code] - 1)] += 1
+            else:
+                found[written], counts[written], places[code] = code, 1, written + 1
+                written += 1
+        offsets[which + 1] = written
+
+
+@kernel
+def _add_by_item(items: Ids, values: Ints, totals: Ints) -> None:
+    for at in range(len(items)):
+        totals[np.uint32(items[at])] += values[at]
