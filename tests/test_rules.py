@@ -101,6 +101,7 @@ def cramped(monkeypatch):
     monkeypatch.setattr(gather, "_SHARED_SEARCH", 12)
     monkeypatch.setattr(gather, "_SHARED_SEARCH_PER_UNION", 1)
     monkeypatch.setattr(gather, "_ADDITIONS", 100)
+    monkeypatch.setattr(gather, "_ADDITIONS_PER_ENTRY", 0)
     monkeypatch.setattr(verb, "_FIRST_UNIONS", 1)
 
 

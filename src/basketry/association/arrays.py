@@ -9,10 +9,9 @@ from numba import njit
 from numpy.typing import NDArray
 
 from basketry.engine.arrays import Database, Flags, Found, Ids, Ints, Sets, frozen, offsets_of
-from basketry.engine.limits import Amount
-from basketry.engine.measure import place_in
 from basketry.engine.native.jit import inlined, kernel
 from basketry.engine.ranking.comparison import ranking
+from basketry.engine.row_lists import place_in
 
 Floats = NDArray[np.float64]
 
@@ -75,10 +74,6 @@ class FoundRules:
 
     def __len__(self) -> int:
         return len(self.counts)
-
-    @property
-    def amount(self) -> Amount:
-        return Amount(len(self), len(self.antecedents.items) + len(self.consequents.items))
 
     def take(self, positions: Ints) -> "FoundRules":
         return FoundRules(

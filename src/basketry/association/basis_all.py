@@ -124,7 +124,8 @@ def _split_one(table: _Table, union: int, limit: int, trail: Ints, links: Links,
 def _split_all(
     table: _Table, unions: Ints, limits: Ints, trail: Ints, links: Links
 ) -> tuple[int, int]:
-    written: int | np.int64 = np.int64(0)
+    # A plain 0 would compile `_split_one` once more, for that very number.
+    written = int(np.int64(0))
     for done in range(len(unions)):
         end = _split_one(table, unions[done], limits[done], trail, links, written)
         if end < 0:

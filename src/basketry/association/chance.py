@@ -6,9 +6,9 @@ the same things again and again is one piece of evidence, however many baskets t
 
 import math
 import sys
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -23,6 +23,9 @@ from basketry.errors import BasketryError
 # Columns by name. "log_p_value" is not shown: it ranks p-values that are too small for a float.
 Figures = dict[str, np.ndarray]
 
+# What makes adjusted p-values of p-values and the findings' sizes.
+Adjust = Callable[[Floats, Ints], Floats]
+
 TESTS = ("p_value", "adjusted_p_value")
 # Rules are judged a slice at a time. Each takes room for its items, and for its sides' tallies.
 _ROOM, _ROOM_FOR_TALLIES = 1 << 25, 128
@@ -35,7 +38,7 @@ class Chance:
     """The baskets against which findings are judged, if they are at hand.
 
     `n_items` is how many items pass the threshold, and `by_customer` says whether the test allows
-    for customers. Both methods give the named figures, and others that come with them.
+    for customers. The correction is Bonferroni's, unless `adjust` is given.
     """
 
     database: Database | None
@@ -45,56 +48,69 @@ class Chance:
     n_items: int
     parents: Ids | None = None
     by_customer: bool = False
+    adjust: Adjust | None = None
 
     def of_rules(self, rules: FoundRules, names: Collection[str]) -> Figures:
-        left, right, figures = rules.antecedents, rules.consequents, {}
-        is_tested, sizes = any(name in names for name in TESTS), left.sizes + right.sizes
-        if "customers" in names or (is_tested and self.by_customer):
-            figures = self._customers(united(left, right))
-        clumping = self._clumping(rules.counts, figures) if is_tested else None
-        if not (is_tested or "expected_count" in names or "affinity" in names):
-            return figures
-        if self.baseline == "independence":
-            counts = rules.antecedent_counts, rules.consequent_counts
-            judged = [self._independent(rules.counts, *counts, clumping)]
-        else:
+        """The named figures, and others that come with them."""
+        left, right = rules.antecedents, rules.consequents
+        sizes = left.sizes + right.sizes
+
+        def judge(clumping: Floats | None) -> Floats:
+            if self.baseline == "independence":
+                sides = rules.antecedent_counts, rules.consequent_counts
+                return self._independent(rules.counts, *sides, clumping)
             slices = (np.arange(*cut) for cut in cuts(sizes + _ROOM_FOR_TALLIES, _ROOM))
-            judged = [
-                self._judged(left.take(at), right.take(at), rules.counts, clumping, at)
-                for at in slices
-            ]
-        return self._completed(figures, np.hstack(judged), rules.counts, sizes, of_rules=True)
+            return np.hstack(
+                [
+                    self._judged(left.take(at), right.take(at), rules.counts, clumping, at)
+                    for at in slices
+                ]
+            )
+
+        figures = self._figures(partial(united, left, right), rules.counts, judge, names)
+        return self._corrected(figures, sizes, names, of_rules=True)
 
     def of_itemsets(self, found: Found, names: Collection[str]) -> Figures:
         """An itemset is as strong as the weakest of its rules with one item on the right."""
-        is_tested, sizes, figures = any(name in names for name in TESTS), found.sets.sizes, {}
-        if "customers" in names or (is_tested and self.by_customer):
-            figures = self._customers(found.sets)
-        clumping = self._clumping(found.counts, figures) if is_tested else None
-        if not (is_tested or "expected_count" in names or "affinity" in names):
-            return figures
-        if sizes.max(initial=0) > _LONGEST:
-            raise BasketryError(
-                f"One itemset has {sizes.max():,} items, and chance is worked out for up to "
-                f"{_LONGEST:,}. Give `max_size`, or leave out its baskets with `max_basket_size`."
-            )
-        weakest, bundles = np.full((1 + is_tested, len(found)), np.nan), np.flatnonzero(sizes > 1)
-        for first, last in cuts((sizes * (sizes + _ROOM_FOR_TALLIES))[bundles], _ROOM):
-            if len(at := bundles[first:last]):
-                own = found.sets.take(at)
-                links = self._judged(*links_of(own), found.counts, clumping, at.repeat(own.sizes))
-                weakest[:, at] = np.maximum.reduceat(links, own.offsets[:-1], axis=1)
-        return self._completed(figures, weakest, found.counts, sizes, of_rules=False)
+        sizes = found.sets.sizes
 
-    def n_tests(self, size: int, *, of_rules: bool) -> float:
-        """How many tests a finding of this size is corrected for: all that could have been found.
+        def judge(clumping: Floats | None) -> Floats:
+            if sizes.max(initial=0) > _LONGEST:
+                raise BasketryError(
+                    f"One itemset has {sizes.max():,} items, and chance is worked out for up to "
+                    f"{_LONGEST:,}. Give `max_size` or `max_basket_size`."
+                )
+            weakest = np.full((1 if clumping is None else 2, len(found)), np.nan)
+            bundles = np.flatnonzero(sizes > 1)
+            for first, last in cuts((sizes * (sizes + _ROOM_FOR_TALLIES))[bundles], _ROOM):
+                if len(at := bundles[first:last]):
+                    own = found.sets.take(at)
+                    links = self._judged(
+                        *links_of(own), found.counts, clumping, at.repeat(own.sizes)
+                    )
+                    weakest[:, at] = np.maximum.reduceat(links, own.offsets[:-1], axis=1)
+            return weakest
 
-        Each size gets half of the allowed error that the size before it got, and pairs get half
-        of the whole. A rule and its reverse are one test.
-        """
-        splits = 2 ** (size - 1) - 1 if of_rules else 1
-        tests = math.comb(self.n_items, size) * splits * 2 ** (size - 1)
-        return math.inf if tests > sys.float_info.max else max(float(tests), 1.0)
+        figures = self._figures(lambda: found.sets, found.counts, judge, names)
+        return self._corrected(figures, sizes, names, of_rules=False)
+
+    def by_size(self, correction: str, family: Floats, sizes: Ints, *, of_rules: bool) -> Adjust:
+        """A correction for all that could have been found, which takes each size apart. Only
+        "holm" and "fdr" need the `family` of p-values that were found, with their sizes."""
+
+        @cache
+        def of_size(size: int) -> Callable[[Floats], Floats]:
+            tests = _n_tests(self.n_items, size, of_rules=of_rules)
+            n_tests = math.inf if tests > sys.float_info.max else float(tests)
+            return adjuster(correction, n_tests, family[sizes == size])
+
+        def adjust(p_values: Floats, own_sizes: Ints) -> Floats:
+            adjusted = p_values.copy()
+            for size in np.unique(own_sizes[~np.isnan(p_values)]).tolist():
+                adjusted[own_sizes == size] = of_size(size)(p_values[own_sizes == size])
+            return adjusted
+
+        return adjust
 
     @property
     def baskets(self) -> Database:
@@ -105,24 +121,50 @@ class Chance:
             )
         return self.database
 
-    def _customers(self, sets: Sets) -> Figures:
-        own, which = distinct(sets)
-        found = measure(self.baskets, own, self.run, customers=True)
-        assert found.customers is not None
-        assert found.squares is not None
-        return {"customers": found.customers[which], "squares": found.squares[which]}
+    def _figures(
+        self,
+        unions: Callable[[], Sets],
+        counts: Ints,
+        judge: Callable[[Floats | None], Floats],
+        names: Collection[str],
+    ) -> Figures:
+        """`judge` gives a row of expected counts and, given their clumping, one of log p-values."""
+        is_tested, figures = any(name in names for name in TESTS), Figures()
+        # Of a finding's baskets, how many the customer of a typical one has.
+        clumping = np.ones(len(counts))
+        if "customers" in names or (is_tested and self.by_customer):
+            sets, which = distinct(unions())
+            own = measure(self.baskets, sets, self.run, customers=True)
+            assert own.customers is not None
+            assert own.squares is not None
+            figures["customers"] = own.customers[which]
+            if self.by_customer:
+                clumping = np.maximum(own.squares[which], 1) / np.maximum(counts, 1)
+        if is_tested or "expected_count" in names or "affinity" in names:
+            judged = judge(clumping if is_tested else None)
+            figures["expected_count"] = judged[0]
+            figures["affinity"] = counts / np.where(judged[0] > 0, judged[0], np.nan)
+        if is_tested:
+            logs = judged[1]
+            if self.by_customer:
+                logs = np.where(figures["customers"] > 1, logs, np.maximum(logs, 0))
+            figures |= {"log_p_value": logs, "p_value": np.exp(logs)}
+        return figures
 
-    def _clumping(self, counts: Ints, figures: Figures) -> Floats:
-        """Of a finding's baskets, how many the customer of a typical one has."""
-        if not self.by_customer:
-            return np.ones(len(counts))
-        return np.maximum(figures["squares"], 1) / np.maximum(counts, 1)
+    def _corrected(
+        self, figures: Figures, sizes: Ints, names: Collection[str], *, of_rules: bool
+    ) -> Figures:
+        if "adjusted_p_value" not in names:
+            return figures
+        adjust = self.adjust or self.by_size(
+            "bonferroni", np.empty(0), sizes[:0], of_rules=of_rules
+        )
+        return figures | {"adjusted_p_value": adjust(figures["p_value"], sizes)}
 
     def _judged(
         self, left: Sets, right: Sets, counts: Ints, clumping: Floats | None, at: Ints
     ) -> Floats:
-        """A row of expected counts and, with `clumping`, one of log p-values. Both are given for
-        all findings, and `at` says to which each rule belongs."""
+        """`counts` and `clumping` are of all findings, and `at` says whose each rule is."""
         counts, clumping = counts[at], None if clumping is None else clumping[at]
         sides, which = distinct(Sets.join([Sets.of([()]), left, right]))
         lefts, rights = which[1:].reshape(2, -1)
@@ -144,23 +186,6 @@ class Chance:
             return expected[None]
         return np.stack([expected, log_fisher(both, left, right, self.n_baskets) / clumping])
 
-    def _completed(
-        self, figures: Figures, judged: Floats, counts: Ints, sizes: Ints, *, of_rules: bool
-    ) -> Figures:
-        expected = judged[0]
-        figures |= {"expected_count": expected}
-        figures["affinity"] = counts / np.where(expected > 0, expected, np.nan)
-        if len(judged) == 1:
-            return figures
-        logs = judged[1]
-        if self.by_customer:
-            logs = np.where(figures["customers"] > 1, logs, np.maximum(logs, 0))
-        p_values, adjusted = np.exp(logs), logs.copy()
-        for size in np.unique(sizes[~np.isnan(logs)]).tolist():
-            adjust = adjuster("bonferroni", self.n_tests(size, of_rules=of_rules), p_values)
-            adjusted[sizes == size] = adjust(p_values[sizes == size])
-        return figures | {"log_p_value": logs, "p_value": p_values, "adjusted_p_value": adjusted}
-
 
 def expected_counts(
     sides: Spread, left: Ints, right: Ints, a: Ints, b: Ints, everyone: Spread
@@ -171,19 +196,28 @@ def expected_counts(
 
 
 def log_tests(n_items: int, sizes: Ints) -> Floats:
-    """The logarithm of `Chance.n_tests` for itemsets of these sizes."""
+    """The logarithm of the number of tests that itemsets of these sizes are corrected for."""
     own, which = np.unique(sizes, return_inverse=True)
-    logs = [math.log(max(math.comb(n_items, size), 1) * 2 ** (size - 1)) for size in own.tolist()]
+    logs = [math.log(_n_tests(n_items, size, of_rules=False)) for size in own.tolist()]
     return np.array(logs)[which]
+
+
+def _n_tests(n_items: int, size: int, *, of_rules: bool) -> int:
+    """All findings of a size that could have been found. A rule and its reverse are one.
+
+    Pairs get half of the allowed error, and each larger size half of what is left.
+    """
+    splits = (1 << size - 1) - 1 if of_rules else 1
+    return max(math.comb(n_items, size) * splits << size - 1, 1)
 
 
 def _moments(sides: Spread, left: Ints, right: Ints, a: Ints, b: Ints, everyone: Spread) -> Floats:
     """Three rows: the expected count, and the mean and the variance that the test takes."""
     moments = np.empty((3, len(left)))
     baskets = everyone.dense(int(everyone.keys.max(initial=0)) + 1)[0]
-    tallies = map(frozen, (sides.offsets, sides.keys, sides.counts))
-    rules = map(frozen, (left, right, np.minimum(a, b), np.maximum(a, b)))
-    _add_moments(*tallies, *rules, baskets, *moments)
+    tallies = frozen(sides.offsets), frozen(sides.keys), frozen(sides.counts)
+    rules = frozen(left), frozen(right), np.minimum(a, b), np.maximum(a, b)
+    _add_moments(*tallies, *rules, baskets, moments[0], moments[1], moments[2])
     return moments
 
 

@@ -22,9 +22,8 @@ from basketry.association.criteria import Criteria
 from basketry.association.improvement import improving
 from basketry.association.measures import Cells, at_least, sort_key
 from basketry.engine.arrays import Flags, Found, Ints, Sets
-from basketry.engine.limits import Amount, check_results
+from basketry.engine.limits import Amount, check_held, check_results
 from basketry.engine.query import DEFAULT_MAX_RESULTS, Run
-from basketry.errors import BasketryError, TooManyResults
 
 # With `top`, this many more rules may gather before the worst are dropped.
 _SLACK = 1 << 20
@@ -207,23 +206,9 @@ def roomy(run: Run) -> Run:
     return replace(run, max_results=max(run.max_results, DEFAULT_MAX_RESULTS))
 
 
-def check_held(amount: Amount, run: Run) -> None:
-    if run.max_held_bytes is not None and amount.n_bytes > run.max_held_bytes:
-        raise BasketryError("`memory` is too small: the results do not fit, to be sorted.")
-
-
 def check_rules(amount: Amount, run: Run) -> None:
-    """Refuse too many rules, or rules that take too much room."""
-    advice = (
-        "Try `basis` closed, `top`, `max_size`, `max_consequent_size` or a higher threshold, or "
-        "raise `max_results`."
-    )
-    if amount.n_results > run.max_results:
-        raise TooManyResults(f"There are more than {run.max_results:,} rules. {advice}")
-    try:
-        check_results(amount, run)
-    except TooManyResults as error:
-        raise TooManyResults(f"{str(error).partition(' Try ')[0]} {advice}") from None
+    advice = "Try `basis` closed, `top`, `max_size`, `max_consequent_size` or a higher threshold"
+    check_results(amount, run, noun="rules", advice=advice)
 
 
 def _antecedent_limits(counts: Ints, min_confidence: Fraction, n_baskets: int) -> Ints:

@@ -19,7 +19,7 @@ from basketry.errors import TooManyResults
 _SHARED_SEARCH = 1 << 18
 _SHARED_SEARCH_PER_UNION = 32
 # Past this many additions, a search by value is quicker than adding up each itemset's rows.
-_ADDITIONS = 50_000_000
+_ADDITIONS, _ADDITIONS_PER_ENTRY = 50_000_000, 30
 _GROWTH = 2
 # With no threshold, unions of up to this many items are searched for unbeatable rules.
 _SHORT = 4
@@ -76,7 +76,8 @@ class Gatherer:
     def values_of(self, unions: Found) -> Ints:
         values, left = np.zeros(len(unions), np.int64), np.arange(len(unions))
         additions = np.dot(unions.counts, unions.sets.sizes)
-        if additions > _ADDITIONS and self.criteria.query.top is None:
+        most = max(_ADDITIONS, _ADDITIONS_PER_ENTRY * self.database.item_counts.sum())
+        if additions > most and self.criteria.query.top is None:
             query = replace(self._unions_query(None), min_count=int(unions.counts.min()))
             others = np.flatnonzero(
                 np.bincount(unions.sets.items, minlength=self.database.n_items) == 0

@@ -12,7 +12,7 @@ from basketry.association import batches
 from basketry.association.arrays import Lists, holds, members, sets_from_pairs
 from basketry.association.batches import Steps, in_steps
 from basketry.association.lattice import Diagram
-from basketry.engine.arrays import Flags, Ids, Ints, Sets, offsets_of
+from basketry.engine.arrays import Flags, Ids, Ints, Sets
 from basketry.engine.native.jit import inlined, kernel
 from basketry.engine.query import Run
 from basketry.errors import TooManyResults
@@ -56,7 +56,7 @@ def generators_of(lattice: Diagram, closed: Ints, n_items: int, run: Run) -> tup
             out = _Output(np.empty(room, np.int64), np.empty(room, np.int32), np.zeros(room, bool))
             done, written, depth = _generate(lattice, positions, depth, batches.TURNS, search, out)
             starts, positions = out.starts[:written], positions[done:]
-            sets = sets_from_pairs(offsets_of(starts)[1:] - 1, out.items[:written], starts.sum())
+            sets = sets_from_pairs(np.cumsum(starts) - 1, out.items[:written], starts.sum())
             yield done, (sets, out.closed[:written][starts])
 
     found, n_found = [(Sets.of([]), np.empty(0, np.int64))], 0

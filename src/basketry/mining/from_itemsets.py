@@ -34,11 +34,10 @@ def rules_of_itemsets(itemsets: Itemsets, options: Options) -> Rules:
     for name in (*options.given, *options.measures, options.by):
         if name in (*_FOR_BASKETS, *VALUE_MEASURES):
             raise BasketryError(f"`{name}` needs baskets, and these are itemsets. {_INSTEAD}")
-    mined = mined_thresholds(origin)
-    floor = least_count(replace(options, **mined), context)
+    floor = least_count(replace(options, **mined_thresholds(origin)), context)
     if not options.has_threshold:
-        options = replace(options, **mined | {"min_customers": None, "min_count": floor})
-        options = replace(options, top=options.top if "top" in options.given else None, notes=())
+        top = options.top if "top" in options.given else None
+        options = replace(options, min_count=floor, top=top, notes=())
     elif least_count(options, context) < floor:
         raise BasketryError(
             f"These itemsets are in {floor:,} baskets or more, so they cannot give rarer rules. "

@@ -6,17 +6,16 @@ from dataclasses import replace
 import numpy as np
 
 from basketry import classic
-from basketry.association.derive import check_held, roomy
+from basketry.association.derive import roomy
 from basketry.engine import search
 from basketry.engine.arrays import Found, Ints, Rows
 from basketry.engine.batching import in_groups
-from basketry.engine.limits import Amount, check_results
 from basketry.engine.measure import measure, segment_sums
 from basketry.engine.query import Query
 from basketry.errors import BasketryError, TooManyResults
 from basketry.mining.job import Job
 from basketry.mining.measuring import chance_of
-from basketry.mining.selecting import BATCH_ROWS, ITEMSETS_WITHOUT_THRESHOLD, Selection
+from basketry.mining.selecting import BATCH_ROWS, ITEMSETS_WITHOUT_THRESHOLD, Selection, limited
 from basketry.model.itemsets import Itemsets
 
 # Fewer rows are not worth a writer's time.
@@ -43,9 +42,8 @@ def stream_itemsets(job: Job) -> Iterator[Itemsets]:
     if job.options.is_classic or job.options.top:
         yield mine_itemsets(job)
         return
-    miner, total = _Miner(job), Amount()
-    for batch in miner.batches():
-        check_results(total := total + Amount.of(batch.found), job.run)
+    miner = _Miner(job)
+    for batch in limited(miner.batches(), job.run, are_held=False):
         yield replace(miner.finished(batch), intact=False)
 
 
@@ -80,19 +78,14 @@ class _Miner:
         self.selection = selection.corrected(tests, of_rules=False)
 
     def best(self) -> Itemsets:
-        job, selection, total = self._job, self.selection, Amount()
+        job, selection = self._job, self.selection
         if not (self.is_filtered or selection.ranks):
             return self._mined(job.query)
 
-        def check(batch: Itemsets) -> None:
-            nonlocal total
-            check_results(total := total + Amount.of(batch.found), job.run)
-            check_held(total, job.run)
-
         if job.query.top and not (selection.ranks or job.options.is_classic):
             batches = map(self._leading, self._queries or [job.query])
-            return replace(selection.best(batches, check), intact=True)
-        return replace(selection.best(self.batches(), check), intact=True)
+            return replace(selection.best(batches, job.run), intact=True)
+        return replace(selection.best(self.batches(), job.run), intact=True)
 
     def batches(self) -> Iterator[Itemsets]:
         """What passes everything but `top`, in no order."""

@@ -1,8 +1,9 @@
 """The figures of a result that are worked out on baskets: its own, or others."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -16,7 +17,7 @@ from basketry.mining.job import Job, open_job
 from basketry.mining.query import least_count
 from basketry.model.baskets import Baskets
 from basketry.model.itemsets import Itemsets
-from basketry.model.measured import needs_customers
+from basketry.model.measured import Measured, needs_customers
 from basketry.model.result import Origin
 from basketry.model.rules import Rules, mean_values
 from basketry.options.checks import several
@@ -24,7 +25,7 @@ from basketry.options.choices import CHANCE_MEASURES
 from basketry.options.table import OPTIONS, Options
 from basketry.reading.sources import Source
 
-Findings = TypeVar("Findings", Itemsets, Rules)
+Findings = TypeVar("Findings", bound=Measured)
 
 _COUNT_THRESHOLDS = ("min_support", "min_count", "min_customers")
 # Medians are found for rules that have this many baskets together.
@@ -65,43 +66,52 @@ def with_figures(result: Findings, chance: Chance, names: Iterable[str]) -> Find
     }
     if "customers" in missing and not result.origin.context.has_customers:
         raise needs_customers("customers")
+    figures = {}
     if isinstance(result, Itemsets):
         figures = chance.of_itemsets(result.found, missing)
-    else:
+    elif isinstance(result, Rules):
         figures = chance.of_rules(result.found, missing)
         if "opportunity" in missing and result.worth is not None:
             figures["opportunity"] = _opportunities(result, chance)
+        if "affinity" not in result.figures and result.has("affinity"):
+            # The counts give it, with ties that no rounding has broken.
+            figures.pop("affinity", None)
     return replace(result, figures={**figures, **result.figures})
 
 
-def measure_again(result: Findings, source: Source, options: Options) -> Findings:
-    """Work in the ids of the other baskets, and then give the rows their own items back."""
+def measure_again(result: Itemsets | Rules, source: Source, options: Options) -> Measured:
     origin, catalog = result.origin, result.origin.context.catalog
     with open_job(source, options, on_disk=True) as job:
         baskets, context = job.baskets, job.baskets.context
-        ids = catalog.ids_in(context.catalog)
         chance = chance_of(replace(job, options=_as_mined(options, origin, baskets)))
-        paths = (*origin.paths, *baskets.paths)
-        origin = replace(origin, context=context, notes=(), paths=paths, baseline=chance.baseline)
-        fresh = _counted(result, ids, origin, job)
-        names = [*CHANCE_MEASURES, "opportunity"]
-        if not context.has_customers:
-            names.remove("customers")
-        fresh = with_figures(fresh, chance, names)
+        origin = replace(
+            origin,
+            context=replace(context, catalog=catalog),
+            notes=(),
+            paths=(*origin.paths, *baskets.paths),
+            baseline=chance.baseline,
+        )
+        ids = catalog.ids_in(context.catalog)
+        names = [name for name in CHANCE_MEASURES if name != "customers" or context.has_customers]
+        fresh: Measured
+        if isinstance(result, Itemsets):
+            fresh = _itemsets_again(
+                result, ids, origin, job, partial(with_figures, chance=chance, names=names)
+            )
+        else:
+            fresh = _rules_again(
+                result,
+                ids,
+                origin,
+                job,
+                partial(with_figures, chance=chance, names=[*names, "opportunity"]),
+            )
     shown = [name for name in result.measures if fresh.has(name)]
     if "adjusted_p_value" in shown and chance.baseline == "independence":
         # The textbook corrects for the rules that were found, and these baskets found none.
         shown.remove("adjusted_p_value")
     shown += ["customers"] * context.has_customers
-    origin = replace(origin, context=replace(context, catalog=catalog))
-    fresh = replace(fresh, origin=origin, measures=(*fresh.measures, *shown))
-    if isinstance(fresh, Itemsets):
-        fresh = replace(fresh, found=replace(fresh.found, sets=result.found.sets))
-    else:
-        own, worth = result.found, None if fresh.worth is None else np.append(fresh.worth, 0)[ids]
-        found = replace(fresh.found, antecedents=own.antecedents, consequents=own.consequents)
-        fresh = replace(fresh, found=found, worth=worth)
-    return fresh.with_measures(*options.measures)
+    return replace(fresh, measures=(*fresh.measures, *shown)).with_measures(*options.measures)
 
 
 def mined_thresholds(origin: Origin) -> dict[str, Any]:
@@ -151,45 +161,59 @@ def _as_mined(options: Options, origin: Origin, baskets: Baskets) -> Options:
     )
 
 
-def _counted(result: Findings, ids: Ids, origin: Origin, job: Job) -> Findings:
-    """A result with the ids, the counts and the values of a job's baskets."""
-    baskets, has_values = job.baskets, job.baskets.context.has_values
-
-    def matched(sets: Sets) -> Sets:
-        return Sets(sets.offsets, ids[sets.items])
-
-    if isinstance(result, Itemsets):
-        by_value, sets = result.found.values is not None, matched(result.found.sets)
-        if by_value and result.origin.context.has_values and len(baskets) and not has_values:
-            raise BasketryError(
-                "These itemsets have values, and the other baskets have none. Read them with "
-                "`value`, `quantity` or `price`."
-            )
-        own = measure(
-            baskets.rows,
-            sets,
-            job.run,
-            values=by_value,
-            item_values=result.item_values is not None,
-            basket_value=result.basket_values is not None,
-            parents=baskets.context.catalog.parents,
+def _itemsets_again(
+    itemsets: Itemsets, ids: Ids, origin: Origin, job: Job, judged: Callable[[Itemsets], Itemsets]
+) -> Itemsets:
+    """They are measured and `judged` in the `ids` of the job's baskets, and get their own back."""
+    baskets, own_sets, by_value = (
+        job.baskets,
+        itemsets.found.sets,
+        itemsets.found.values is not None,
+    )
+    had_values = by_value and itemsets.origin.context.has_values
+    if had_values and len(baskets) and not baskets.context.has_values:
+        raise BasketryError(
+            "These itemsets have values, and the other baskets have none. Read them with "
+            "`value`, `quantity` or `price`."
         )
-        found = Found(sets, own.counts, own.values)
-        return Itemsets(found, origin, None, None, own.item_values, own.basket_values, False)
+    sets = Sets(own_sets.offsets, ids[own_sets.items])
+    new = measure(
+        baskets.rows,
+        sets,
+        job.run,
+        values=by_value,
+        item_values=itemsets.item_values is not None,
+        basket_value=itemsets.basket_values is not None,
+        parents=baskets.context.catalog.parents,
+    )
+    found = Found(sets, new.counts, new.values)
+    fresh = judged(Itemsets(found, origin, None, None, new.item_values, new.basket_values, False))
+    return replace(fresh, found=replace(found, sets=own_sets))
+
+
+def _rules_again(
+    rules: Rules, ids: Ids, origin: Origin, job: Job, judged: Callable[[Rules], Rules]
+) -> Rules:
+    baskets, own = job.baskets, rules.found
 
     def counted(sets: Sets, *, values: bool = False) -> tuple[Ints, Ints | None]:
         once, which = distinct(sets)
-        own = measure(baskets.rows, once, job.run, values=values)
-        return own.counts[which], None if own.values is None else own.values[which]
+        new = measure(baskets.rows, once, job.run, values=values)
+        return new.counts[which], None if new.values is None else new.values[which]
 
-    left, right = matched(result.found.antecedents), matched(result.found.consequents)
-    counts, values = counted(united(left, right), values=has_values)
-    sides = counted(Sets.join([left, right]))[0].reshape(2, -1)
-    return Rules(
-        FoundRules(left, right, counts, sides[0], sides[1], values),
+    left, right = (
+        Sets(sets.offsets, ids[sets.items]) for sets in (own.antecedents, own.consequents)
+    )
+    counts, values = counted(united(left, right), values=baskets.context.has_values)
+    sides, worth = counted(Sets.join([left, right]))[0].reshape(2, -1), mean_values(baskets)
+    found = FoundRules(left, right, counts, sides[0], sides[1], values)
+    fresh = Rules(
+        found,
         origin,
-        mean_values(baskets),
+        None if worth is None else np.append(worth, 0)[ids],
         # A rule that no basket holds has no ratio from which to recover its sides' counts.
         measures=("antecedent_count", "consequent_count"),
-        figures={name: own for name, own in result.figures.items() if name == "weight"},
+        figures={name: figure for name, figure in rules.figures.items() if name == "weight"},
     )
+    found = replace(found, antecedents=own.antecedents, consequents=own.consequents)
+    return replace(judged(fresh), found=found)

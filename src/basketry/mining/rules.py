@@ -10,17 +10,16 @@ import numpy as np
 from basketry import classic
 from basketry.association.arrays import NO_LINKS, Floats, Links
 from basketry.association.chance import Chance
-from basketry.association.derive import Derivation, check_held, check_rules, roomy
+from basketry.association.derive import Derivation, roomy
 from basketry.association.gather import Gatherer, Table, TooManyItemsets
 from basketry.association.measures import Cells, from_counts
 from basketry.engine.arrays import Flags, Found
-from basketry.engine.limits import Amount
 from basketry.engine.query import Query
 from basketry.errors import TooManyResults
 from basketry.mining.criteria import criteria_of
 from basketry.mining.job import Job
 from basketry.mining.measuring import chance_of
-from basketry.mining.selecting import ITEMSETS_WITHOUT_THRESHOLD, Selection, grouped
+from basketry.mining.selecting import ITEMSETS_WITHOUT_THRESHOLD, Selection, grouped, limited
 from basketry.model.result import Origin
 from basketry.model.rules import Rules, mean_values, needs_values
 from basketry.options.choices import VALUE_MEASURES
@@ -101,22 +100,13 @@ class Deriver:
         derivation, selection = self._derivation(table, with_values=is_valued)
         if not is_selected:
             return selection.finished(self._valued(derivation, derivation.best()))
-        batches, total = self._batches(derivation, derivation.batches()), Amount()
-
-        def check(batch: Rules) -> None:
-            nonlocal total
-            check_rules(total := total + batch.found.amount, self.run)
-            check_held(total, self.run)
-
-        return selection.finished(selection.best(map(selection.kept, grouped(batches)), check))
+        kept = map(selection.kept, grouped(self._batches(derivation, derivation.batches())))
+        return selection.finished(selection.best(kept, self.run))
 
     def stream(self, table: Table) -> Iterator[Rules]:
         derivation, selection = self._derivation(table, with_values=True)
-        total = Amount()
-        for batch in grouped(self._batches(derivation, derivation.batches())):
-            batch = selection.kept(batch)
-            check_rules(total := total + batch.found.amount, self.run)
-            yield selection.finished(batch)
+        kept = map(selection.kept, grouped(self._batches(derivation, derivation.batches())))
+        return map(selection.finished, limited(kept, self.run, are_held=False))
 
     def count(self, table: Table) -> int:
         derivation, selection = self._derivation(table, with_values=False)

@@ -3,20 +3,20 @@
 A search knows counts and values. What it finds passes through here a batch at a time.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from basketry.association.arrays import Floats
 from basketry.association.chance import Chance
+from basketry.association.derive import check_rules
 from basketry.association.significance import adjuster
-from basketry.engine.arrays import Ints
 from basketry.engine.batching import in_groups
+from basketry.engine.limits import Amount, check_held, check_results
+from basketry.engine.query import Run
 from basketry.errors import BasketryError
 from basketry.mining.measuring import Findings, with_figures
 from basketry.model.catalog import Context
-from basketry.model.itemsets import Itemsets
 from basketry.model.measured import needs_customers
 from basketry.model.rules import Rules
 from basketry.options.choices import CHANCE_MEASURES
@@ -34,14 +34,12 @@ _ROUNDING = 1e-12
 
 @dataclass(frozen=True)
 class Selection:
-    """`by` ranks the findings. `adjust` makes adjusted p-values of p-values and sizes, where
-    `Chance`'s own correction is not the one to use."""
+    """`by` ranks the findings."""
 
     options: Options
     context: Context
     chance: Chance
     by: str
-    adjust: Callable[[Floats, Ints], Floats] | None = None
 
     def __post_init__(self) -> None:
         options = self.options
@@ -97,23 +95,15 @@ class Selection:
             return self
         for batch in grouped(tests) if self.is_stepwise else ():
             p_values.append(with_figures(batch, self.chance, ["p_value"]).column("p_value"))
-            sizes.append(_sizes(batch))
-        family, family_sizes = np.concatenate(p_values), np.concatenate(sizes)
-        if correction == "none" or n_tests is not None:
-            together = adjuster(correction, 1 if correction == "none" else n_tests or 1, family)
-            return replace(self, adjust=lambda p_values, sizes: together(p_values))
-        adjusters = {}
-
-        def adjust(p_values: Floats, sizes: Ints) -> Floats:
-            adjusted = p_values.copy()
-            for size in np.unique(sizes[~np.isnan(p_values)]).tolist():
-                if size not in adjusters:
-                    n = self.chance.n_tests(size, of_rules=of_rules)
-                    adjusters[size] = adjuster(correction, n, family[family_sizes == size])
-                adjusted[sizes == size] = adjusters[size](p_values[sizes == size])
-            return adjusted
-
-        return replace(self, adjust=adjust)
+            sizes.append(batch.sizes)
+        family = np.concatenate(p_values)
+        if correction != "none" and n_tests is None:
+            adjust = self.chance.by_size(
+                correction, family, np.concatenate(sizes), of_rules=of_rules
+            )
+            return replace(self, chance=replace(self.chance, adjust=adjust))
+        together = adjuster(correction, 1 if correction == "none" else n_tests or 1, family)
+        return replace(self, chance=replace(self.chance, adjust=lambda p, sizes: together(p)))
 
     def kept(self, batch: Findings) -> Findings:
         """The rows that pass the thresholds, able to be ranked."""
@@ -130,20 +120,14 @@ class Selection:
             batch = batch._take(np.flatnonzero(passes))
         return self._measured(batch, [self.by])
 
-    def best(self, batches: Iterable[Findings], check: Callable[[Findings], None]) -> Findings:
-        """The `top` of one or more kept batches, in order. `check` may refuse what gathers."""
+    def best(self, batches: Iterable[Findings], run: Run) -> Findings:
+        """The `top` of one or more kept batches, in order."""
         top, pool, n_rows = self.options.top, list[Findings](), 0
-        for batch in batches:
+        for batch in batches if top else limited(batches, run, are_held=True):
             pool.append(batch)
-            n_rows += len(batch)
-            if top and n_rows > 2 * top:
+            if top and (n_rows := n_rows + len(batch)) > 2 * top:
                 pool, n_rows = [batch.join(pool).ranked(self.by, top)], top
-            elif not top:
-                check(batch)
-        best = pool[0].join(pool).ranked(self.by, top)
-        if top:
-            check(best)
-        return best
+        return next(limited([pool[0].join(pool).ranked(self.by, top)], run, are_held=True))
 
     def finished(self, result: Findings) -> Findings:
         """The result with every column that was asked for, or that chose or ranked it."""
@@ -152,7 +136,7 @@ class Selection:
         by = (self.by,) if self.by in result.known else ()
         names = [*self.options.measures, *by, *tested, *self.filters, *customers]
         if "all" in names and self.chance.database is not None:
-            result = self._measured(result, [*names, "affinity", "p_value"])
+            return self._measured(result, [*names, "affinity", "p_value"]).with_measures(*names)
         return self._measured(result, names).with_measures(*names)
 
     def noted(self, result: Findings) -> Findings:
@@ -176,21 +160,21 @@ class Selection:
         return result
 
     def _measured(self, result: Findings, names: list[str]) -> Findings:
-        is_adjusted = "adjusted_p_value" in result.figures
-        asked = [name.removeprefix("adjusted_") for name in names]
-        result = with_figures(result, self.chance, asked)
-        figures = dict(result.figures)
-        if not is_adjusted:
-            figures.pop("adjusted_p_value", None)
-            if self.adjust and "p_value" in asked:
-                figures["adjusted_p_value"] = self.adjust(result.column("p_value"), _sizes(result))
-        return replace(result, figures=figures)
+        is_corrected = self.correction and "p_value" in names
+        return with_figures(result, self.chance, names + ["adjusted_p_value"] * bool(is_corrected))
+
+
+def limited(batches: Iterable[Findings], run: Run, *, are_held: bool) -> Iterator[Findings]:
+    """The same batches, as long as they are within the run's limits together."""
+    total = Amount()
+    for batch in batches:
+        total += batch.amount
+        (check_rules if isinstance(batch, Rules) else check_results)(total, run)
+        if are_held:
+            check_held(total, run)
+        yield batch
 
 
 def grouped(batches: Iterable[Findings]) -> Iterator[Findings]:
     """The same rows in batches that are worth a pass over the baskets."""
     return (group[0].join(group) for group in in_groups(batches, BATCH_ROWS))
-
-
-def _sizes(result: Itemsets | Rules) -> Ints:
-    return np.sum([sets.sizes for sets in result._sets().values()], axis=0)

@@ -58,9 +58,8 @@ class Itemsets(Measured):
         figures = {name: own for name, own in figures_in(table).items() if name in CHANCE_MEASURES}
         return replace(itemsets, measures=tuple(figures), figures=figures)
 
-    @staticmethod
-    def join(batches: Sequence["Itemsets"]) -> "Itemsets":
-        """One or more batches of one job as one."""
+    @classmethod
+    def join(cls, batches: Sequence[Self]) -> Self:
         if len(batches) == 1:
             return batches[0]
         item_values, basket_values = (

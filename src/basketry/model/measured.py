@@ -10,6 +10,7 @@ import polars as pl
 
 from basketry.association.chance import TESTS, Figures
 from basketry.engine.arrays import Ints
+from basketry.engine.limits import Amount
 from basketry.errors import BasketryError
 from basketry.model.late import late
 from basketry.model.result import Result
@@ -34,6 +35,11 @@ class Measured(Result):
     # The columns beyond the usual ones.
     measures: tuple[str, ...] = field(default=(), kw_only=True)
     figures: Mapping[str, np.ndarray] = field(default_factory=dict, kw_only=True)
+
+    @classmethod
+    @abstractmethod
+    def join(cls, batches: Sequence[Self]) -> Self:
+        """One or more batches of one job as one."""
 
     @abstractmethod
     def _derived(self, name: str) -> np.ndarray:
@@ -76,6 +82,15 @@ class Measured(Result):
             source: `Baskets`, or anything that `read` takes.
         """
         return late("measure_again")(self, source, parse("measure", keywords))
+
+    @property
+    def sizes(self) -> Ints:
+        """How many items each row has in all."""
+        return np.sum([sets.sizes for sets in self._sets().values()], axis=0)
+
+    @property
+    def amount(self) -> Amount:
+        return Amount(len(self), sum(len(sets.items) for sets in self._sets().values()))
 
     def has(self, name: str) -> bool:
         """Whether `column` can give this measure."""

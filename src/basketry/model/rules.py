@@ -64,9 +64,8 @@ class Rules(Measured):
         measures = tuple(name for name in table.columns if name in (*MEASURES, "weight"))
         return Rules(found, origin, worth, measures=measures, figures=figures_in(table))
 
-    @staticmethod
-    def join(batches: Sequence["Rules"]) -> "Rules":
-        """One or more batches of one job as one."""
+    @classmethod
+    def join(cls, batches: Sequence[Self]) -> Self:
         if len(batches) == 1:
             return batches[0]
         found = FoundRules.join([batch.found for batch in batches])
