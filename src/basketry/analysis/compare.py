@@ -180,7 +180,7 @@ class _Comparison:
             query, floor = replace(query, top=_COMMONEST_OF_A_SIDE), 2 * _LEAST_COUNT
             is_searched = is_small & (floor < common)
 
-        def of_side(side: tuple[int, int]) -> Sets:
+        def of_side(side: tuple[int, ...]) -> Sets:
             rows = _some(self.rows, (self.groups == side[0]) != bool(side[1]))
             own = replace(query, min_count=max(int(least[side]), floor))
             return search.mine(rows, own, replace(run, threads=1, progress=None)).sets
@@ -208,14 +208,16 @@ class _Comparison:
         """The cells that meet a threshold on either side, and are as surprising as they need be."""
         run, stride = self.job.run, -(-_CELLS_PER_TASK // self.n_groups)
         tallies = spread(self.rows, sets, run, lambda _: self.keys)
-        lists = tuple(map(frozen, (tallies.offsets, tallies.keys, tallies.counts)))
+        offsets, keys, counts = map(frozen, (tallies.offsets, tallies.keys, tallies.counts))
 
         def screen(first: int) -> _Cells:
             last = min(first + stride, len(sets))
             run.check((last - first) * self.n_groups)
             cells = _Cells.with_room((last - first) * self.n_groups)
-            scratch = np.zeros((2, self.n_groups))
-            written = _screen(*lists, first, last, self.sides, needs, *scratch, cells)
+            seen, means = np.zeros((2, self.n_groups))
+            written = _screen(
+                offsets, keys, counts, first, last, self.sides, needs, seen, means, cells
+            )
             return cells.take(np.arange(written))
 
         cells = _Cells.join(in_threads(screen, range(0, len(sets), stride), run.threads))
@@ -234,9 +236,8 @@ class _Comparison:
         clumping = np.maximum(squares / np.maximum(cells.counts, 1), absent).max(axis=1)
         cells = cells._replace(surprises=cells.surprises * (everyone > 1) / clumping)
         meets = cells.counts >= self.sides.least[cells.groups]
-        return cells.take(
-            (meets & (customers >= (self.job.options.min_customers or 0))).any(axis=1)
-        )
+        meets &= customers >= (self.job.options.min_customers or 0)
+        return cells.take(meets[:, 0] | meets[:, 1])
 
     @cached_property
     def _trips(self) -> Floats:
@@ -273,7 +274,7 @@ def _sums(tallies: Spread, n_groups: int, places: Ints) -> Iterator[tuple[Floats
         whole = np.bincount(owners[is_first], term(totals), len(tallies))[places // n_groups]
         inside = np.bincount(cell, term(own), len(places))
         lost = np.bincount(cell, term(total) - term(total - own), len(places))
-        yield np.column_stack([inside, whole - lost]), whole
+        yield np.column_stack([inside, whole - lost]), whole.astype(float)
 
 
 @inlined

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from basketry.association.arrays import Floats, Lists, members, ranks_within
+from basketry.association.arrays import Floats, Lists, members, ranks_within, sets_from_pairs
 from basketry.engine.arrays import Flags, Ids, Ints, Rows, frozen, offsets_of
 from basketry.engine.measure import cuts
-from basketry.engine.native.jit import kernel, routine
+from basketry.engine.native.jit import inlined, kernel, routine
+from basketry.engine.native.pointers import int64s, prefetch
 from basketry.engine.query import Run
 from basketry.engine.threads import in_threads
 from basketry.errors import TooManyResults
@@ -19,6 +20,7 @@ from basketry.model.catalog import Catalog
 _STEPS_PER_TASK = 1 << 22
 _TASKS_PER_THREAD = 4
 _BASKETS_PER_CALL = 1 << 18
+_AHEAD = 8
 # No shopper fills a basket with this many items. Such baskets may hold only so many pairs.
 _GIANT, _MOST_GIANT_PAIRS = 10_000, 10**9
 
@@ -92,7 +94,7 @@ def shop_of(rows: Rows, wanted: Flags) -> Shop:
     starts = offsets_of(rows.item_counts * wanted)
     shop = Shop(
         Lists(np.zeros(rows.n_baskets + 1, np.int64), np.empty(starts[-1] + 1, np.int32)),
-        Lists(starts, np.empty(starts[-1], np.int32)),
+        Lists(starts, np.zeros(starts[-1] + 2 * _AHEAD, np.int32)),
         np.zeros(rows.n_items, np.int64),
     )
     lists, cursors = Lists(frozen(rows.offsets), frozen(rows.items)), starts.copy()
@@ -100,6 +102,20 @@ def shop_of(rows: Rows, wanted: Flags) -> Shop:
         _fill(lists, wanted, first, min(first + _BASKETS_PER_CALL, rows.n_baskets), cursors, shop)
     refuse_giants(np.diff(shop.baskets.offsets), "basket", "`max_basket_size`")
     return shop
+
+
+def counts_of(shop: Shop, items: Ints, others: Ints, run: Run) -> Ints:
+    """The baskets with both items of each pair."""
+    asked = sets_from_pairs(items, np.arange(len(items)), len(shop.steps))
+    lists, counts, used = Lists.of(asked), np.empty(len(items), np.int64), asked.sizes.nonzero()[0]
+
+    def count(task: tuple[int, int]) -> None:
+        own = used[slice(*task)]
+        run.check(int(shop.steps[own].sum()))
+        _look_up(shop, own, lists, frozen(others), Tally.of(shop), counts)
+
+    in_threads(count, cuts(shop.steps[used], _STEPS_PER_TASK), run.threads)
+    return counts
 
 
 def refuse_giants(sizes: Ints, holder: str, remedy: str) -> None:
@@ -149,24 +165,54 @@ def _fill(rows: Lists, wanted: Flags, first: int, last: int, cursors: Ints, shop
             shop.steps[item] += end - offsets[basket]
 
 
+@inlined
+def fetch(array: np.ndarray, at: int) -> None:
+    """Begin to bring a row of an array into the cache."""
+    prefetch(int64s(np.int64(array.ctypes.data) + array.strides[0] * at))
+
+
+@inlined
+def holder(shop: Shop, at: int) -> int:
+    """The basket at this place of `holders`. An item's baskets lie far apart in memory, so those
+    that come next are fetched meanwhile."""
+    baskets, (offsets, items) = shop.holders.items, shop.baskets
+    fetch(offsets, baskets[at + 2 * _AHEAD])
+    start = offsets[np.uint32(baskets[at + _AHEAD])]
+    fetch(items, start)
+    fetch(items, start + 16)
+    return int(baskets[at])
+
+
 @routine
 def meet(shop: Shop, item: int, tally: Tally) -> int:
     """Count the item's baskets with every item, itself too, and say how many it met. The caller
     sets their counts back to 0."""
     counts, met = tally
-    n_met = 0
+    n_met, places = 0, range(shop.holders.offsets[item], shop.holders.offsets[item + 1])
     # A common item meets most others, and then a scan of all costs less than keeping a list.
     if shop.steps[item] > len(counts):
-        for basket in members(shop.holders, item):
-            for other in members(shop.baskets, basket):
+        for at in places:
+            for other in members(shop.baskets, holder(shop, at)):
                 counts[np.uint32(other)] += 1
         for other in range(len(counts)):
             met[n_met] = other
             n_met += counts[other] > 0
     else:
-        for basket in members(shop.holders, item):
-            for other in members(shop.baskets, basket):
+        for at in places:
+            for other in members(shop.baskets, holder(shop, at)):
                 met[n_met] = other
                 n_met += counts[np.uint32(other)] == 0
                 counts[np.uint32(other)] += 1
     return n_met
+
+
+@kernel
+def _look_up(
+    shop: Shop, items: Ints, asked: Lists, others: Ints, tally: Tally, counts: Ints
+) -> None:
+    for item in items:
+        n_met = meet(shop, item, tally)
+        for pair in members(asked, item):
+            counts[pair] = tally.counts[others[pair]]
+        for other in tally.met[:n_met]:
+            tally.counts[other] = 0

@@ -106,8 +106,8 @@ def _find(
         size = min(ranking.top, n_met)
         clear(best, size)
         for at in range(n_met):
-            other = np.int64(tally.met[at])
-            both, tally.counts[other] = np.int64(tally.counts[other]), 0
+            other = int(tally.met[at])
+            both, tally.counts[other] = int(tally.counts[other]), 0
             if both < ranking.min_count:
                 continue
             # Ties go to the commoner pair, and then by name.

@@ -16,6 +16,7 @@ from basketry.analysis.pairs import (
     Pairs,
     Shop,
     Tally,
+    holder,
     items_in_play,
     meet,
     pairs_of_each,
@@ -41,8 +42,8 @@ _MANY_BASKETS = 10_000
 
 
 class _Evidence(NamedTuple):
-    """`says` is how much each basket counts, and `exposures` their sum for each item. `bases` are
-    the weights of the rules from no item."""
+    """`says` is how much a basket of each size counts, and `exposures` adds that up for each item.
+    `bases` are the weights of the rules from no item."""
 
     says: Floats
     exposures: Floats
@@ -58,8 +59,8 @@ def recommender_rules(job: Job) -> Rules:
     evidence = _evidence(shop, counts / max(counts[offered].sum(), 1))
 
     def find(items: Ints, room: int) -> Pairs:
-        pairs, scratch = Pairs.with_room(room, 1), np.zeros((2, rows.n_items))
-        written = _learn(shop, evidence, least, items, Tally.of(shop), *scratch, pairs)
+        pairs, (weights, claims) = Pairs.with_room(room, 1), np.zeros((2, rows.n_items))
+        written = _learn(shop, evidence, least, items, Tally.of(shop), weights, claims, pairs)
         return pairs.take(np.arange(written))
 
     pairs = pairs_of_each(np.flatnonzero(paired), shop.steps, find, job.run, "Raise `max_results`.")
@@ -85,8 +86,8 @@ def recommender_rules(job: Job) -> Rules:
 def _evidence(shop: Shop, bases: Floats) -> _Evidence:
     # The items of one basket are no independent witnesses, so a long basket says less of each.
     sizes = np.diff(shop.baskets.offsets)
-    says = (sizes > 1) / np.sqrt(np.maximum(sizes, 1))
-    entries = says.repeat(sizes)
+    says = np.append([0, 0], np.arange(2, sizes.max(initial=0) + 1) ** -0.5)
+    entries = says[sizes].repeat(sizes)
     exposures = np.bincount(shop.baskets.items[: len(entries)], entries, len(bases))
     idle = _IDLE_BASKETS * entries.sum() / max(len(entries), 1)
     return _Evidence(says, exposures + idle, bases)
@@ -119,11 +120,12 @@ def _learn(
         for _ in range(_ROUNDS if n_causes else 0):
             for other in causes:
                 claims[other] = 0.0
-            for basket in members(shop.holders, item):
-                total = base
+            for at in range(shop.holders.offsets[item], shop.holders.offsets[item + 1]):
+                basket, total = holder(shop, at), base
+                say = evidence.says[len(members(shop.baskets, basket))]
                 for other in members(shop.baskets, basket):
                     total += weights[np.uint32(other)]
-                share = evidence.says[basket] / total
+                share = say / total
                 for other in members(shop.baskets, basket):
                     claims[np.uint32(other)] += share
             for other in causes:

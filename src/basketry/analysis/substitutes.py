@@ -4,7 +4,7 @@ Each customer is their own yardstick: had their purchases of two items fallen on
 random, how many baskets would hold both? Neither tastes nor heavy shoppers can then mislead.
 """
 
-from functools import partial
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,8 @@ from basketry.analysis.pairs import (
     Pairs,
     Shop,
     Tally,
+    counts_of,
+    fetch,
     items_in_play,
     meet,
     pairs_of_each,
@@ -22,11 +24,19 @@ from basketry.analysis.pairs import (
     shop_of,
 )
 from basketry.analysis.partners import best_partners
-from basketry.association.arrays import Floats, Lists, members, ranks_within, sets_from_pairs, spans
+from basketry.association.arrays import (
+    Floats,
+    Lists,
+    members,
+    owners,
+    ranks_within,
+    sets_from_pairs,
+    spans,
+)
 from basketry.association.chance import expected_counts
 from basketry.association.significance import adjuster, log_poisson_tails
 from basketry.engine.arrays import Flags, Ids, Ints, Sets, offsets_of
-from basketry.engine.measure import basket_sizes, measure, spread
+from basketry.engine.measure import Spread, basket_sizes
 from basketry.engine.native.jit import kernel
 from basketry.errors import BasketryError
 from basketry.mining.job import Job
@@ -45,19 +55,23 @@ _SELDOM = 0.5
 _PARTNERS, _CLOSE = 3, 2
 # By default an item must be in one basket of this many, which keeps the work linear.
 _RAREST = 5_000
+_ROWS_FETCHED = 40
 
 
 class _Habits(NamedTuple):
-    """An entry for each customer and item, in that order. A pair of one customer's entries is
-    expected in `plain * plain + crowded * crowded * crowding` baskets, where the second term
-    allows for trips that differ in size. An entry's companions run up to its `ends`."""
+    """A row of `entries` has an item, the trips on which one customer bought it, and that
+    customer's shelf: those of their entries that may stand in for each other, up to `ends`. For
+    each shelf, `crowding` is what trips of unequal size add to the chance of a meeting."""
 
     by_item: Lists
-    items: Ids
+    entries: Ids
     ends: Ints
-    plain: Floats
-    crowded: Floats
+    trips: Ints
     crowding: Floats
+
+
+# The expected counts of pairs, going by the sizes of baskets.
+_BySize = Callable[[Ints, Ints], Floats]
 
 
 def substitute_table(job: Job) -> pl.DataFrame:
@@ -72,8 +86,8 @@ def substitute_table(job: Job) -> pl.DataFrame:
     sizes = basket_sizes(rows, catalog.parents)
     # Were all customers and items alike, a pair would meet as often as the product of these.
     rates = rows.item_counts * np.sqrt((sizes * (sizes - 1.0)).sum()) / max(sizes.sum(), 1)
-    habits = _habits(shop, rows.customers, sizes, catalog.parents)
-    pairs = _judged(*_candidates(shop, habits, rates, job), shop, rates, job)
+    found = _candidates(shop, _habits(shop, rows.customers, sizes, catalog.parents), rates, job)
+    pairs = _judged(*found, shop, rates, _by_size(shop, sizes), job)
     pairs = Pairs.join([pairs, pairs._replace(items=pairs.others, others=pairs.items)])
     pairs = pairs.take(np.lexsort((pairs.others, -pairs.figures[:, 2], pairs.items)))
     is_listed = ranks_within(pairs.items) <= min(query.top or 1, rows.n_items)
@@ -87,31 +101,34 @@ def substitute_table(job: Job) -> pl.DataFrame:
 
 
 def _habits(shop: Shop, customers: Ids, sizes: Ints, parents: Ids | None) -> _Habits:
-    """With categories, only those of a customer's items that share the finest are companions."""
+    """A customer has one shelf or, with categories, one for each of the finest."""
     n_items = len(shop.steps)
     finest = np.zeros(n_items, np.int32) if parents is None else parents
     order = np.argsort(finest, kind="stable").astype(np.int32)
-    bought = shop.baskets.items[: shop.baskets.offsets[-1]]
-    keys = customers.astype(np.int64).repeat(np.diff(shop.baskets.offsets)) << 32
-    keys, times = np.unique(keys | np.argsort(order)[bought], return_counts=True)
-    buyers, items = keys >> 32, order[keys & 0xFFFFFFFF]
-    starts = np.flatnonzero(np.diff(buyers, prepend=-1) | np.diff(finest[items], prepend=0))
-    lengths = np.diff(starts, append=len(items))
-    refuse_giants(lengths, "customer", "`where`")
+    places = np.argsort(order).astype(np.int32)[shop.baskets.items[: shop.baskets.offsets[-1]]]
+    n_customers = int(customers.max(initial=-1)) + 1
+    bought = Spread.of(
+        customers.astype(np.int64).repeat(np.diff(shop.baskets.offsets)), places, n_customers
+    )
+    buyers, items = (
+        np.arange(n_customers, dtype=np.int32).repeat(np.diff(bought.offsets)),
+        order[bought.keys],
+    )
+    is_first = (np.diff(buyers, prepend=-1) | np.diff(finest[items], prepend=0)) != 0
+    starts = np.flatnonzero(is_first)
+    refuse_giants(np.diff(starts, append=len(items)), "customer", "`where`")
+    entries = np.empty((len(items), 3), np.int32)
+    entries[:, 0], entries[:, 1], entries[:, 2] = items, bought.counts, is_first.cumsum() - 1
 
     trips, total = np.bincount(customers), np.bincount(customers, sizes)
     # The chance that two of a customer's purchases fall on one trip.
     together = np.bincount(customers, sizes * (sizes - 1.0)) / np.maximum(total * (total - 1), 1)
-    crowding = (together - 1 / np.maximum(trips, 1))[buyers]
-    # An item that is bought on every trip is no likelier on a large one.
-    spare = (trips[buyers] - times) / np.maximum(trips[buyers] - 1, 1)
     return _Habits(
-        Lists.of(sets_from_pairs(items, np.arange(len(items)), n_items)),
-        items,
-        (starts + lengths).repeat(lengths),
-        times / np.sqrt(trips[buyers]),
-        times * spare,
-        crowding,
+        Lists.of(sets_from_pairs(items, np.arange(len(items), dtype=np.int32), n_items)),
+        entries,
+        np.append(starts, len(items))[1:],
+        trips[buyers[starts]],
+        (together - 1 / np.maximum(trips, 1))[buyers[starts]],
     )
 
 
@@ -119,8 +136,8 @@ def _candidates(shop: Shop, habits: _Habits, rates: Floats, job: Job) -> tuple[P
     """The pairs that seldom met, each once, and the weight of all pairs that were tested. The
     figures are the expected count, the customers who bought both, and the pair's weight."""
     n_items = len(shop.steps)
-    companions = habits.ends - np.arange(1, len(habits.ends) + 1)
-    steps = np.bincount(habits.items, companions, n_items).astype(np.int64)
+    companions = habits.ends[habits.entries[:, 2]] - np.arange(1, len(habits.entries) + 1)
+    steps = np.bincount(habits.entries[:, 0], companions, n_items).astype(np.int64)
     tested = np.zeros(n_items)
 
     def find(items: Ints, room: int) -> Pairs:
@@ -134,11 +151,13 @@ def _candidates(shop: Shop, habits: _Habits, rates: Floats, job: Job) -> tuple[P
     return pairs, float(tested.sum())
 
 
-def _judged(pairs: Pairs, tested: float, shop: Shop, rates: Floats, job: Job) -> Pairs:
+def _judged(
+    pairs: Pairs, tested: float, shop: Shop, rates: Floats, expect: _BySize, job: Job
+) -> Pairs:
     """The candidates that pass the test, with the figures of the table."""
     expected, shared, weights = pairs.figures.T
     # Some items, such as fuel, are bought on small trips of their own, and so meet fewer others.
-    by_size = _expected_by_size(pairs.items, pairs.others, job)
+    by_size = expect(pairs.items, pairs.others)
     expected = expected * np.minimum(by_size / (rates[pairs.items] * rates[pairs.others]), 1)
 
     def test() -> tuple[Flags, Floats]:
@@ -149,13 +168,13 @@ def _judged(pairs: Pairs, tested: float, shop: Shop, rates: Floats, job: Job) ->
         return is_seldom & (adjusted <= float(job.options.max_p_value or 1)), logs
 
     passes = test()[0]
-    expected[passes] *= _on_like_trips(pairs.take(passes), shop, job)
+    expected[passes] *= _on_like_trips(pairs.take(passes), shop, expect, job)
     passes_again, logs = test()
     figures = np.column_stack([by_size, shared, -logs / np.log(10)])
     return pairs._replace(figures=figures).take(passes & passes_again)
 
 
-def _on_like_trips(pairs: Pairs, shop: Shop, job: Job) -> Floats:
+def _on_like_trips(pairs: Pairs, shop: Shop, expect: _BySize, job: Job) -> Floats:
     """How often one item of each pair meets the other's partners, as a part of chance, up to 1.
 
     Coffee and party plates seldom meet because they belong to different errands. That shows in
@@ -163,30 +182,31 @@ def _on_like_trips(pairs: Pairs, shop: Shop, job: Job) -> Floats:
     """
     items, others = np.append(pairs.items, pairs.others), np.append(pairs.others, pairs.items)
     near = best_partners(job, shop, np.unique(items), "log_likelihood", _PARTNERS, _LEAST_EXPECTED)
-    near = near.take(near.counts >= _CLOSE * _expected_by_size(near.items, near.others, job))
+    near = near.take(near.counts >= _CLOSE * expect(near.items, near.others))
     at, lengths = spans(offsets_of(np.bincount(near.items, minlength=len(shop.steps))), items)
-    which, partners = np.arange(len(items)).repeat(lengths), near.others[at]
-    both = sets_from_pairs(
-        np.tile(np.arange(len(at)), 2), np.append(partners, others[which]), len(at)
+    which, partners, others = (
+        np.arange(len(items)).repeat(lengths),
+        near.others[at],
+        others.repeat(lengths),
     )
-    met = measure(rows_of(job), both, job.run).counts
     seen, expected = (
         np.bincount(which, own, len(items)) + _LEAST_EXPECTED
-        for own in (met, _expected_by_size(partners, others[which], job))
+        for own in (counts_of(shop, others, partners, job.run), expect(others, partners))
     )
     parts: Floats = (seen / expected).reshape(2, -1).min(axis=0, initial=1)
     return parts
 
 
-def _expected_by_size(items: Ints, others: Ints, job: Job) -> Floats:
-    used, which = np.unique(np.append(items, others), return_inverse=True)
-    singles = Sets(np.arange(len(used) + 1), used.astype(np.int32))
-    sizes = partial(basket_sizes, parents=job.baskets.context.catalog.parents)
-    sides, everyone = (
-        spread(rows_of(job), own, job.run, sizes) for own in (singles, Sets.of([()]))
-    )
-    ones = np.ones(len(items), np.int64)
-    return expected_counts(sides, which[: len(ones)], which[len(ones) :], ones, ones, everyone)
+def _by_size(shop: Shop, sizes: Ints) -> _BySize:
+    holders = Sets(shop.holders.offsets, shop.holders.items[: shop.holders.offsets[-1]])
+    sides = Spread.of(owners(holders), sizes[holders.items], len(holders))
+    everyone = Spread.of(np.zeros_like(sizes), sizes, 1)
+
+    def expect(items: Ints, others: Ints) -> Floats:
+        ones = np.ones_like(items)
+        return expected_counts(sides, items, others, ones, ones, everyone)
+
+    return expect
 
 
 @kernel
@@ -201,14 +221,20 @@ def _find(
     tested: Floats,
     pairs: Pairs,
 ) -> int:
-    written = 0
+    written, entries = 0, habits.entries
     for item in items:
-        n_met = 0
-        for entry in members(habits.by_item, item):
-            plain, crowded = habits.plain[entry], habits.crowded[entry] * habits.crowding[entry]
-            for at in range(np.uint64(entry + 1), np.uint64(habits.ends[entry])):
-                other = np.uint32(habits.items[at])
-                expected = plain * habits.plain[at] + crowded * habits.crowded[at]
+        n_met, own = 0, members(habits.by_item, item)
+        for place in range(len(own)):
+            for row in range(0, _ROWS_FETCHED, 5):
+                fetch(entries, own[min(place + 2, len(own) - 1)] + row)
+            times, shelf = entries[own[place], 1], entries[own[place], 2]
+            trips = habits.trips[shelf]
+            # An item that is bought on every trip is no likelier on a large one.
+            crowded = habits.crowding[shelf] * times * (trips - times) / max(trips - 1, 1) ** 2
+            even = times / trips
+            for at in range(np.uint64(own[place] + 1), np.uint64(habits.ends[shelf])):
+                other, others = np.uint32(entries[at, 0]), entries[at, 1]
+                expected = others * (even + crowded * (trips - others))
                 met[np.uint64(n_met)] = other
                 n_met += sums[other, 2] == 0
                 sums[other, 0] += expected
