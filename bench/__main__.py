@@ -15,6 +15,7 @@ from bench import (
     library,
     machine,
     memory,
+    noise,
     offers,
     questions,
     reading,
@@ -46,6 +47,8 @@ MEASURES = {
         verbs.verbs,
         classic.classic,
         recommending.recommending,
+        noise.noise,
+        noise.findings,
         offers.offers,
         questions.questions,
         questions.truths,
@@ -56,7 +59,7 @@ MEASURES = {
     )
 }
 # These take many minutes and much memory, so they run only when they are named.
-_ON_REQUEST = ("sparse", "questions", "truths", "disk", "spark")
+_ON_REQUEST = ("sparse", "noise", "questions", "truths", "disk", "spark")
 
 
 def main() -> int:

@@ -93,7 +93,7 @@ def test_totals_have_the_usual_decimals(values, total):
 def test_compiling_is_announced_once(capsys):
     import numba
 
-    with progress.compile_notice():
+    with progress.compile_notice(lambda: True):
         double = numba.njit(lambda number: 2 * number)
         assert (double(1), double(1.5)) == (2, 3)
     assert capsys.readouterr().err.count("Compiling") == 1

@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import Any
 
 from basketry.cli.delivery import Delivery
+from basketry.engine.native.cache import writable_folder
 from basketry.errors import BasketryError
 from basketry.mining.from_itemsets import rules_of_itemsets
 from basketry.mining.itemsets import count_itemsets, mine_itemsets, stream_itemsets
@@ -45,7 +46,7 @@ def run(sources: list[str], options: Options) -> None:
         options = replace(options, progress=True)
     delivery = Delivery(sources, options)
     delivery.check()
-    with compile_notice():
+    with compile_notice(writable_folder):
         _RUNNERS.get(options.verb, _mine)(sources, options, delivery)
 
 

@@ -31,12 +31,6 @@ class Job:
     def query(self) -> Query:
         return query_of(self.options, self.baskets.context)
 
-    @property
-    def storing_run(self) -> Run:
-        """The run for a search or a derivation that keeps all that it finds."""
-        memory = self.options.memory
-        return self.run if memory is None else Budget.of(memory).guarded(self.run)
-
     def origin(self, *notes: str) -> Origin:
         """What a result of this job knows of where it came from."""
         baskets, options = self.baskets, self.options

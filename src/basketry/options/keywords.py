@@ -119,6 +119,7 @@ class CountKeywords(ItemsetKeywords, ShareKeywords, RuleKeywords, total=False):
 
 
 class MeasureKeywords(ReadKeywords, total=False):
+    memory: int | str | None
     measures: str | Iterable[str] | None
     baseline: str | None
 

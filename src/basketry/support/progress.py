@@ -89,15 +89,15 @@ def _new_bar() -> "Bar":
 
 
 @contextmanager
-def compile_notice() -> Iterator[None]:
-    """Say once that kernels are being compiled. Loading them from the cache says nothing."""
+def compile_notice(can_keep: Callable[[], object]) -> Iterator[None]:
+    """Say once that kernels are being compiled, if they can be kept. Loading them says nothing."""
     from numba.core import event
 
     class Notice(event.Listener):
         given = False
 
         def on_start(self, event: object) -> None:
-            if not self.given:
+            if not self.given and can_keep():
                 self.given = True
                 print("Compiling for this machine. Later runs reuse the result.", file=sys.stderr)
 
