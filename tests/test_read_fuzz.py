@@ -26,6 +26,7 @@ COLUMNS = {"basket": "order", "item": "item", "quantity": "quantity", "price": "
 def rng(request, monkeypatch):
     # Spans of a few lines, so that small files are read in many parts.
     monkeypatch.setattr(basket_text, "_SMALLEST_SPAN", 40)
+    monkeypatch.setattr(basket_text, "FEW_ITEMS", request.param * 10**9)
     monkeypatch.setattr(delimited, "_CODED_BYTES", request.param * 10**9)
     monkeypatch.setattr("basketry.reading.rounds.BATCH_LINES", 7)
     return random.Random(request.param)

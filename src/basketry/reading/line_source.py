@@ -48,7 +48,8 @@ class LineSource:
         self._heights: dict[int, int] = {}
         listed_too = reader.products.table.columns if reader.products else ()
         columns = list(dict.fromkeys([*tables[0].columns, *listed_too]))
-        form = vars(tables[0]) | {"columns": columns, "batches": self._scan}
+        form = vars(tables[0]).copy()
+        form.update(columns=columns, batches=self._scan, coded_batches=None)
         whole = _Stacked(**form, tables=tables, heights=self._heights)
         sql = {option: text for option in ("where", "split") if (text := getattr(options, option))}
         self._given = {
@@ -57,7 +58,8 @@ class LineSource:
             for name in columns_of(text, option, whole)
             if name in reader.columns
         } | dict(reader.given)
-        self._fills_ids, self._fields = False, None
+        self._fills_ids = False
+        self._fields: OrderFields | None = None
         # A lazy frame may be dear to run, so the pass that is staged gives the sample too.
         self._stream = self._read(list(self._given), size)
         self._first = next(self._stream)
@@ -69,7 +71,12 @@ class LineSource:
 
     def staged(self) -> Iterator[tuple[Census, list[Staged]]]:
         """Each batch's census and lines. This can be called once."""
-        stage = partial(self._reader.stage, decimal_mark=cache(self._decimal_mark), **self._sql)
+        stage = partial(
+            self._reader.stage,
+            decimal_mark=cache(self._decimal_mark),
+            where=self._sql.get("where"),
+            split=self._sql.get("split"),
+        )
         return ahead(stage, self._filled(chain([self._first], self._stream)), self._options.threads)
 
     def noted(self, census: Census) -> Census:

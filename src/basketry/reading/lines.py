@@ -335,6 +335,4 @@ def _level(levels: Sequence[str], options: Options) -> str:
 
 
 def _spells(texts: pl.Series, name: str) -> Flags:
-    is_alike = (texts.str.len_chars() == len(folded(name))).fill_null(False).to_numpy(writable=True)
-    is_alike[is_alike] = (texts.filter(is_alike).str.to_lowercase() == folded(name)).to_numpy()
-    return is_alike
+    return texts.str.contains(f"(?i)^{pl.escape_regex(name)}$").fill_null(False).to_numpy()

@@ -8,7 +8,7 @@ import polars as pl
 
 from basketry.engine.arrays import Flags, Ids, Ints
 from basketry.errors import BasketryError
-from basketry.reading.numbering import Numbering, fingerprints
+from basketry.reading.numbering import hashes, numbered
 from basketry.reading.phrases import counted, quoted
 
 # What databases, R and pandas write for an empty cell.
@@ -31,7 +31,7 @@ class Coded:
     def of(column: "pl.Series | Coded") -> "Coded":
         if isinstance(column, Coded):
             return column
-        codes, firsts = Numbering().add(fingerprints([single_values(column).to_physical()]))
+        codes, firsts = numbered(single_values(column))
         distinct = column[firsts]
         is_written = is_text(column.dtype) or column.dtype == pl.Null
         return Coded(distinct.cast(pl.String) if is_written else distinct, codes)
@@ -99,10 +99,12 @@ class Cells:
     def changes(self, name: str) -> Flags:
         """For each row but the first, whether its cell may differ from the one above."""
         column = self.columns[name]
-        if isinstance(column, Coded):
-            return np.not_equal(column.codes[1:], column.codes[:-1])
-        column = single_values(column)
-        return column[1:].ne_missing(column[:-1]).to_numpy()
+        keys = (
+            column.codes
+            if isinstance(column, Coded)
+            else hashes(single_values(column).to_physical())
+        )
+        return np.not_equal(keys[1:], keys[:-1])
 
 
 @dataclass(frozen=True, eq=False)

@@ -69,7 +69,7 @@ def read_into_memory(opened: Opened, options: Options) -> Baskets:
     if opened.tables:
         baskets, firsts = grouped(runs, options.threads)
     else:
-        baskets, firsts = list(runs), [np.s_[:]] * len(parts)  # type: ignore[list-item]
+        baskets, firsts = list(runs), [np.arange(len(part.offsets) - 1) for part in parts]
     heads = list(zip(parts, firsts, strict=True))
     all_ids = [part.ids[first] for part, first in heads if part.ids is not None]
     all_groups = [part.groups[first] for part, first in heads if part.groups is not None]

@@ -56,7 +56,7 @@ class CodedRows:
     ) -> None:
         self._file, self._line_end = file, file.line_end
         self._separator, self._width, self._positions = separator, width, positions
-        self._slots = {name: 1 if name in ids else _USUAL_SLOTS for name in positions}
+        self._sizes = {name: (1 if name in ids else _USUAL_SLOTS, 2, 0) for name in positions}
 
     def batches(self, start: int, n_bytes: int, threads: int) -> Generator[Cells, None, int | None]:
         """Gives back the position from which on the rows are left to Polars, if there is one."""
@@ -69,7 +69,7 @@ class CodedRows:
         return None
 
     def _cells(self, start: int, stop: int) -> Cells | None:
-        columns = {name: _Column(n_slots) for name, n_slots in self._slots.items()}
+        columns = {name: _Column(*sizes) for name, sizes in self._sizes.items()}
         marks, width = (ord(self._separator), ord(self._line_end)), self._width
         # Mending lone quotes can make a block longer.
         ends = np.empty(4 * _BLOCK_BYTES + PADDING, np.int32)
@@ -85,9 +85,7 @@ class CodedRows:
                 column.add(text, ends[self._positions[name] :], width, n_rows)
             if (start := start + n_bytes) >= stop:
                 break
-        for name, column in columns.items():
-            if 1 < self._slots[name] < min(2 * column.interned.starts[0], _MOST_SLOTS):
-                self._slots[name] = 4 * column.n_slots
+        self._sizes = {name: column.next_sizes() for name, column in columns.items()}
         try:
             return Cells({name: column.coded(name) for name, column in columns.items()})
         except pl.exceptions.PolarsError:  # It is not UTF-8.
@@ -104,11 +102,18 @@ class CodedRows:
 
 
 class _Column:
-    def __init__(self, n_slots: int) -> None:
+    def __init__(self, n_slots: int, n_codes: int, n_bytes: int) -> None:
         self.n_slots, self._codes = n_slots, list[Ids]()
-        keys, starts = np.zeros((2, 2), np.int64)
         slots = np.zeros(n_slots + n_slots // 2 + 1, np.int32)
-        self.interned = Interned(slots, keys, starts, np.empty(0, np.uint8))
+        keys, starts = np.empty(n_codes, np.int64), np.empty(n_codes, np.int64)
+        starts[:2] = 0
+        self.interned = Interned(slots, keys, starts, np.empty(n_bytes, np.uint8))
+
+    def next_sizes(self) -> tuple[int, int, int]:
+        """The same column of the next batch will need about the same room."""
+        _, keys, starts, spelled = self.interned
+        was_full = 1 < self.n_slots < min(2 * starts[0], _MOST_SLOTS)
+        return self.n_slots * (4 if was_full else 1), len(keys), len(spelled)
 
     def add(self, text: Text, ends: Ids, width: int, n_rows: int) -> None:
         slots, keys, starts, spelled = self.interned
@@ -178,8 +183,10 @@ def _code_column(
     slots, keys, starts, spelled = interned
     n_codes = starts[0]
     for row in range(len(codes)):
-        start, stop = ends[np.uint64(row * width)] + 1, np.int64(ends[np.uint64(row * width + 1)])
-        key, length = key_of(text, start, stop), stop - start
+        start = ends[np.uint64(row * width)] + 1
+        length = ends[np.uint64(row * width + 1)] - start
+        stop = start + length
+        key = key_of(text, start, stop)
         slot = home = np.uint64(top_bits(scrambled(key), 24) & (n_homes - 1))
         while slots[slot]:
             code = np.uint32(slots[slot])
