@@ -5,12 +5,14 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from basketry.engine.arrays import Ids, Rows
+from basketry.engine.arrays import Ids, Ints, Rows, frozen
+from basketry.engine.native.jit import kernel
 from basketry.errors import BasketryError
 from basketry.model.catalog import Catalog
 from basketry.reading.names import identify
-from basketry.reading.netting import Lines, net
 from basketry.reading.phrases import quoted
+
+_ENTRIES_PER_CALL = 1 << 22
 
 
 def with_categories(catalog: Catalog, levels: pl.DataFrame) -> tuple[Catalog, Ids]:
@@ -54,15 +56,50 @@ def hierarchy_notes(levels: pl.DataFrame) -> list[str]:
 
 def add_categories(rows: Rows, catalog: Catalog) -> Rows:
     """Put into each row its items' categories, each worth the sum of those items."""
-    n_items, n_copies = len(catalog), 1 + catalog.ancestors.shape[1]
-    # Code i + k * n_items stands for the category k steps above item i.
-    codes: Ids = rows.items[:, None] + (np.arange(n_copies) * n_items).astype(np.int32)
-    ids = np.concatenate([np.arange(n_items, dtype=np.int32), *catalog.ancestors.T])
-    values = None if rows.values is None else rows.values.repeat(n_copies)
-    whole = net([Lines(n_copies * rows.offsets, codes.ravel(), values)], [ids], n_items)
+    assert catalog.parents is not None
+    room = len(rows.items) * (1 + catalog.ancestors.shape[1])
+    offsets, items = np.zeros(len(rows.offsets), np.int64), np.empty(room, np.int32)
+    values = np.empty(0 if rows.values is None else room, np.int64)
+    given = rows.offsets, rows.items, values.copy() if rows.values is None else rows.values
+    places, row = np.full(len(catalog), -1, np.int64), 0
+    while row < len(rows):
+        row = _add(*map(frozen, (*given, catalog.parents)), row, places, offsets, items, values)
+    # Room that was never written to takes no memory.
+    kept = None if rows.values is None else values[: offsets[-1]]
     return replace(
-        rows, offsets=whole.offsets, items=whole.items, values=whole.values, n_items=n_items
+        rows, offsets=offsets, items=items[: offsets[-1]], values=kept, n_items=len(catalog)
     )
+
+
+@kernel
+def _add(
+    own_offsets: Ints,
+    own_items: Ids,
+    own_values: Ints,
+    parents: Ids,
+    row: int,
+    places: Ints,
+    offsets: Ints,
+    items: Ids,
+    values: Ints,
+) -> int:
+    """Write some rows from `row` on, and give the next. `places` is where each id was last put."""
+    end, pause = offsets[row], own_offsets[row] + _ENTRIES_PER_CALL
+    while row < len(own_offsets) - 1 and own_offsets[row] < pause:
+        for at in range(own_offsets[row], own_offsets[row + 1]):
+            item = own_items[at]
+            while item >= 0:
+                if places[item] < offsets[row]:
+                    places[item], items[end] = end, item
+                    if len(values):
+                        values[end] = 0
+                    end += 1
+                if len(values):
+                    values[places[item]] += own_values[at]
+                item = parents[item]
+        row += 1
+        offsets[row] = end
+    return row
 
 
 def _names(levels: pl.DataFrame) -> list[pl.Series]:

@@ -158,7 +158,7 @@ def proposal(table: Table, options: Options) -> str:
 
 def _first_cells(table: Table) -> list[_Column]:
     frame = table.head(table.columns[:_MOST_COLUMNS], _ROWS)
-    texts = []
+    texts: list[pl.Series] = []
     for name, cells in frame.to_dict().items():
         is_plain = not (cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Duration))
         blank = pl.Series(dtype=pl.String).clear(len(cells))
