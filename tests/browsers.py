@@ -116,7 +116,7 @@ class Browser:
     def fill(self, selector, text):
         box = self.element(selector)
         self.value("arguments[0].focus(), arguments[0].select()", box)
-        self.press(Keys.BACKSPACE, text)
+        self.press(Keys.BACKSPACE, text.replace("\n", Keys.ENTER))
 
     def press(self, *keys):
         ActionChains(self.driver).send_keys(*keys).perform()

@@ -202,9 +202,7 @@ def test_the_page_holds_no_id(private):
     hidden = "CustomerID <> 'buyer700' AND \"invoiceno\" NOT IN ('order5', 'order6')"
     columns = EVERYTHING | {"split": "CustomerID", "where": hidden, "min_customers": 1}
     report = bk.report(lines, **columns, **UNTESTED)
-    assert not re.search(
-        r"orderC?\d|buyer\d", report.path.read_text("utf-8") + data_of(report)
-    )
+    assert not re.search(r"orderC?\d|buyer\d", report.path.read_text("utf-8") + data_of(report))
     assert "CustomerID <> \N{HORIZONTAL ELLIPSIS}" in text_of(report, "recipe")
 
 

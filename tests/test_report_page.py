@@ -196,12 +196,14 @@ def test_a_product_s_page_holds_its_figures(visit, shop, orders, folder):
     assert not page.value("product.open") and listed(page, shop)
 
 
-def test_a_product_in_no_listed_rule_has_a_page_too(visit, retail):
-    assert not any("PINK GIANT GARDEN THERMOMETER" in labels(rule) for rule in retail.rules)
-    page = visit(retail)
-    page.fill("#find", "pink giant garden thermometer\n")
+def test_a_product_in_no_listed_rule_has_its_page_and_its_offers(visit, orders, folder):
+    report = bk.report(orders, folder / "short.html", max_rules=1)
+    assert "Bird feeder" not in labels(report.rules[0])
+    page = visit(report)
+    page.fill("#find", "bird feeders\n")
     page.wait_for("product.open")
-    assert cells(page, "#product-partners")[0][0].endswith("GIANT GARDEN THERMOMETER")
+    assert cells(page, "#product-partners")[0][0] == "Bird seed"
+    assert page.text("#product-offers li:first-child").startswith("Bird seed In 74% of")
 
 
 def test_the_offers_are_those_of_recommend(visit, shop, orders, folder):
@@ -264,8 +266,9 @@ def test_filters_combine_and_each_can_be_removed(visit, shop):
     page.drag(dot, (6, 60), (-50, -60), (-240, -100))
     page.wait_for("document.querySelectorAll('#active-filters button').length === 2")
     both = listed(page, shop)
-    opacities = page.each("#chart-scatter .point", "+e.style.opacity")
-    assert [rule for rule, own in zip(rules, opacities, strict=True) if own > 0.5] == both != []
+    lit = "[...document.querySelectorAll('#chart-scatter .point')].map(e => e.style.opacity > 0.5)"
+    page.wait_for(f"{lit}.join() === '{','.join(str(rule in both).lower() for rule in rules)}'")
+    assert both
     page.click("#active-filters li:first-child button")
     dragged = listed(page, shop)
     assert both == [rule for rule in dragged if rule.confidence >= 0.595] != dragged

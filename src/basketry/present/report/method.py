@@ -55,8 +55,9 @@ class Method:
     def __init__(self, subject: Subject) -> None:
         self._subject, self._findings, self._choices = subject, subject.findings, subject.choices
         table = subject.reading.get("products")
-        tables = [os.path.abspath(table)] if isinstance(table, str | os.PathLike) else []
-        paths = [*map(os.path.abspath, subject.paths), *tables]
+        tables = [os.fspath(table)] if isinstance(table, str | os.PathLike) else []
+        self._paths = [*subject.paths, *tables]
+        paths, tables = ([*map(os.path.abspath, own)] for own in (self._paths, tables))
         files = list(filter(os.path.isfile, paths))
         self._folder = os.path.commonpath(list(map(os.path.dirname, files))) if files else ""
         self.files = [os.path.relpath(path, self._folder) for path in files if path not in tables]
@@ -101,12 +102,9 @@ class Method:
         return kept
 
     def reading_notes(self) -> Iterator[str]:
-        """What reading left out or changed, with no folder in a file's name."""
+        """What reading left out or changed."""
         baskets = self._subject.baskets
-        for note in () if baskets is None else baskets.notes:
-            for path in sorted(self._subject.paths, key=len, reverse=True):
-                note = note.replace(path, os.path.basename(path))
-            yield note
+        return map(self._without_folders, () if baskets is None else baskets.notes)
 
     def choices(self) -> Iterator[Choice]:
         yield from self._supplied()
@@ -121,6 +119,11 @@ class Method:
         if self._findings.unfinished:
             parts = ", ".join(_PART_NAMES[part] for part in self._findings.unfinished)
             yield f"These searches did not finish: {parts}.", "`seconds` `min_count`"
+
+    def _without_folders(self, note: str) -> str:
+        for path in sorted(self._paths, key=len, reverse=True):
+            note = note.replace(path, os.path.basename(path))
+        return note
 
     def _without_ids(self, sql: str) -> str:
         """SQL that names the column of baskets or of customers may list some of them."""
@@ -143,7 +146,7 @@ class Method:
                 f"The list of {_PART_NAMES[part].removeprefix('the ')} was supplied, and shows the "
                 f"first {shown:,} of its {counted(len(result), 'row')}. It came from "
                 f"{origin.verb}({as_keywords(self.shareable(origin.options))}). "
-                + " ".join(origin.notes),
+                + self._without_folders(" ".join(origin.notes)),
                 "`max_rules`" if part == "rules" else "`top`",
             )
 

@@ -29,7 +29,7 @@ def learn(job: Search) -> Rules:
     ranks = np.empty(len(rules), np.int64)
     ranks[order] = ranks_within(sources[order] + 1)
     ranks[sources < 0] = 0
-    deepest = np.searchsorted(np.cumsum(np.bincount(ranks)), MOST_OFFER_RULES, side="right") - 1
+    deepest = int((np.cumsum(np.bincount(ranks)) <= MOST_OFFER_RULES).sum()) - 1
     return rules._take(np.flatnonzero(ranks <= max(deepest, 1)))
 
 

@@ -67,15 +67,16 @@ def opportunities(job: Search, rules: Listing[Rules]) -> Listing[Rules]:
 def partners(job: Search) -> Listing[Rules]:
     """For each item in turn, the rules to its best few partners that are findings."""
     counts, catalog = job.baskets.rows.item_counts, job.baskets.context.catalog
-    n_items = np.count_nonzero(counts >= (job.options.min_count or 1))
+    n_items = int((counts >= (job.options.min_count or 1)).sum())
     top = int(np.clip(_PAIRS_TESTED // max(n_items, 1), *_PARTNERS_TESTED))
     asked = asking(job, "partners", min_count=job.options.min_count, top=top, by="log_likelihood")
     table = partner_table(asked)
     left, right = (ids_of(table[side], catalog) for side in ("item", "partner"))
-    sides = (Sets(np.arange(len(table) + 1), ids) for ids in (left, right))
+    offsets = np.arange(len(table) + 1)
+    sides = Sets(offsets, left), Sets(offsets, right)
     found = FoundRules(*sides, table["count"].to_numpy(), counts[left], counts[right])
     pairs = _findings(job, Rules(found, asking(job, "rules").origin()))
-    items = pairs.result.found.antecedents.items
+    items = pairs.result.found.antecedents.items.astype(np.int64)
     order = _order(pairs.standing.with_columns(item=items), pl.col("item"), IS_DOUBTFUL, -WEIGHT)
     pairs = pairs.take(order[ranks_within(items[order]) <= PARTNERS])
     return _with_opportunity(job, pairs) if job.baskets.context.has_values else pairs

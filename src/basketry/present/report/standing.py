@@ -68,11 +68,11 @@ def _on_giants(job: Search, found: Found) -> Flags:
     The test allows for their size. But giants are often another kind of order, such as a day's
     web sales on one invoice, and whatever that kind favours passes it.
     """
-    if job.giant_size is None:
+    if (size := job.giant_size) is None:
         return np.zeros(len(found), np.bool_)
 
     def is_giant(rows: Rows) -> Ints:
-        return (basket_sizes(rows) > job.giant_size).astype(np.int64)
+        return (basket_sizes(rows) > size).astype(np.int64)
 
     ordinary, giants = spread(job.baskets.rows, found.sets, job.run, is_giant).dense(2).T
     return giants > ordinary

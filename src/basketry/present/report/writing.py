@@ -91,7 +91,7 @@ def _write(
 ) -> Report:
     for part, result in own.items():
         setattr(findings, part, listing_of(result, job, options))
-    subject = Subject(job and job.baskets, findings, own, options)
+    subject = Subject(job.baskets if job else None, findings, own, options)
     page = render(subject).encode(errors="replace")
     with replacing(output, inputs=subject.paths) as file:
         file.write(page)
@@ -99,8 +99,12 @@ def _write(
         Path(output),
         findings.min_count,
         tuple(notes(subject)),
-        *(_result(part) for part in (findings.bundles, findings.losses, findings.together)),
-        *(_result(part) for part in (findings.rules, findings.opportunities, findings.categories)),
+        _result(findings.bundles),
+        _result(findings.losses),
+        _result(findings.together),
+        _result(findings.rules),
+        _result(findings.opportunities),
+        _result(findings.categories),
         findings.substitutes,
         findings.differences,
         findings.recommender,

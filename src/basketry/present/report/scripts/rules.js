@@ -1,6 +1,8 @@
 // The table of rules: its filters, its order, its links with the charts, and its download.
 
 const FIRST_RULES = 15;
+// Redrawing thousands of dots at every key would slow the typing. In milliseconds.
+const TYPING_PAUSE = 200;
 const MINIMUMS = [
   { id: "min-confidence", of: (rule) => shownPercent(rule.confidence), text: (least) => `Confidence ${least}% or more` },
   { id: "min-affinity", of: (rule) => shownTimes(rule.affinity), text: (least) => `${least}× chance or more` },
@@ -51,6 +53,7 @@ function setUpRules(data) {
   let sort = { by: "position", ascending: true };
   let limit = FIRST_RULES;
   let listed = [];
+  let redrawing;
 
   // Each filter in force: what it says, which rules pass it, what it asks for, and how it goes.
   function* filters() {
@@ -107,7 +110,10 @@ function setUpRules(data) {
 
   // The charts grey out what is not among `matches`, unless that is null.
   function highlight(matches) {
-    Plotly.update(scatter, { selectedpoints: [matches?.map((rule) => rule.position) ?? null] }, { selections: [] });
+    const dots = matches?.map((rule) => rule.position) ?? null;
+    const redraw = () => Plotly.update(scatter, { selectedpoints: [dots] }, { selections: [] });
+    clearTimeout(redrawing);
+    if (dots || scatter.data[0].selectedpoints) redrawing = setTimeout(redraw, TYPING_PAUSE);
     const codes = new Set(matches?.flatMap((rule) => rule.items.map((item) => item.code)));
     for (const node of byId("network").querySelectorAll("li")) {
       node.classList.toggle("faded", matches !== null && !codes.has(node.dataset.code));
@@ -138,7 +144,9 @@ function setUpRules(data) {
     limit *= 4;
     showRows();
     // The button has moved far down, so the reader goes on from the first new rule.
-    Object.assign(table.tBodies[0].rows[nShown], { tabIndex: -1 }).focus();
+    const row = Object.assign(table.tBodies[0].rows[nShown], { tabIndex: -1 });
+    row.focus({ preventScroll: true });
+    row.scrollIntoView({ block: "center" });
   }
 
   function sortBy(heading) {
