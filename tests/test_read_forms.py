@@ -275,3 +275,20 @@ def test_every_layout_is_settled_once_for_all_batches(content, options, saved):
     batched = rounds.read_into_memory(replace(opened, drafts=lambda _: opened.drafts(2)), parsed)
     assert (rows_of(batched), batched.notes) == (rows_of(whole), whole.notes)
     assert batched.items().equals(whole.items())
+
+
+def test_files_of_baskets_in_any_form_count_as_one_in_their_order(saved):
+    contents = ["a,b\nb\n", '"b,c"\n"c,b,a"\n', ",0,1\n0,d,e\n1,e,\n", '["f"]\n["g", "f"]', "7 8\n"]
+    paths = [saved(content, f"{at}.csv") for at, content in enumerate(contents)]
+    expected = ["ab", "b", "bc", "abc", "de", "e", "f", "fg", "78"]
+    assert sets_of(bk.read(paths)) == list(map(set, expected))
+    paths = [saved("1 2:3:1 2\n", "a.txt"), saved("# plain\n1 2\n", "b.txt")]
+    assert "same layout" in refusal(paths)
+
+
+@pytest.mark.parametrize(
+    "options", [{"layout": "matrix"}, {"layout": "table"}, {"layout": "baskets", "basket": "a"}]
+)
+def test_a_header_that_joined_files_repeat_is_left_out(options, saved):
+    baskets = bk.read(saved("a,b\n1,0\n" * 2), **options)
+    assert len(baskets) == 2 and "that repeat the header: line 3" in baskets.notes[0]

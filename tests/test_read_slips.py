@@ -198,5 +198,6 @@ def test_a_header_is_never_a_basket_in_silence(saved):
     body = lines_of(groceries())
     assert len(bk.read(saved("Products\n" + body))) == 30
     assert "could be a title" in refusal(saved("Eins,Zwei,Drei,Vier\n" + body))
+    assert "could be a title" in refusal(saved("a,b,c\n" + "a,,c\n,b,\n" * 3))
     assert "'Korb', is unlike those after it" in bk.read(saved("Korb\n" + body)).notes[0]
     assert "Its columns are" in refusal(saved("Order ID,Product\n1,tea\n1,jam\n" * 2))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from os import PathLike
 from typing import IO, Any, Protocol
 
@@ -78,7 +79,9 @@ def open_source(source: Source, options: Options, room: int | None = None) -> Op
             layouts.add(layout)
             parts.append(part)
     if len(layouts) > 1:
-        raise BasketryError("These files do not seem to have the same layout. Give `layout`.")
+        raise BasketryError(
+            "These files do not seem to have the same layout. Give `layout`, or read them apart."
+        )
     guessed = [own for own in files if own.encoding and not own.encoding.startswith("utf")]
     return replace(
         _opened(parts, layouts.pop(), options),
@@ -105,13 +108,12 @@ def _open_data(source: Any, options: Options) -> Opened:
 def _opened(
     parts: Sequence[_Part], layout: str | None, options: Options, ids: pl.DataFrame | None = None
 ) -> Opened:
-    tables = [part for part in parts if isinstance(part, Table)]
-    if layout == "lines":
-        return Opened(tables, lambda _: iter(()))
-    readers: list[Wide | BasketText | Spmf | Draft] = [
-        *([Wide(tables, layout, options, ids)] if tables else []),
-        *(part for part in parts if not isinstance(part, Table)),
-    ]
+    readers: list[Wide | BasketText | Spmf | Draft] = []
+    for _, alike in groupby(parts, type):
+        group: list[Any] = list(alike)
+        if layout == "lines":
+            return Opened(group, lambda _: iter(()))
+        readers += [Wide(group, layout, options, ids)] if isinstance(group[0], Table) else group
 
     def drafts(size: int | None) -> Iterator[Draft]:
         for reader in readers:
@@ -126,12 +128,14 @@ def _parts(file: File, options: Options, notes: list[str]) -> Iterator[tuple[str
     if given == "spmf" and not is_text:
         raise BasketryError("`layout` spmf is for text files.")
     if given == "spmf" or (is_text and not (given or options.named) and is_spmf(file)):
-        yield "spmf", Spmf.of(file, options)
+        spmf = Spmf.of(file, options)
+        yield "spmf" if spmf.n_fields == 1 else "spmf with values", spmf
     elif is_text and holds_arrays(file) and options.separator is None:
         part = open_memory(json_rows(file), options)
-        yield (
-            (given, replace(part, name=file.name)) if isinstance(part, Table) else ("baskets", part)
-        )
+        if isinstance(part, Table):
+            yield given, replace(part, name=file.name)
+        else:
+            yield "baskets", part
     else:
         for source in tabulars(file, options, notes):
             layout = given or source.layout()
@@ -148,16 +152,15 @@ def _parts(file: File, options: Options, notes: list[str]) -> Iterator[tuple[str
 def _size(file: File, options: Options, room: int | None) -> int:
     if room is None:
         return 0
-    is_whole = file.format != "text" or holds_arrays(file) or holds_objects(file)
-    # Parquet that lies on disk is read in batches. Any other is first held as it is stored.
-    held = file.size * (
-        file.path is None if file.format == "parquet" else _BYTES_PER_BYTE * is_whole
-    )
+    if file.format == "parquet":
+        size = _frame_size(scan_parquet(file), options, file.name)
+        held = 0 if file.path else file.size
+    else:
+        size = _BYTES_PER_BYTE * file.size
+        held = size if file.format != "text" or holds_arrays(file) or holds_objects(file) else 0
     if options.memory and held > room:
         raise too_small(f"{file.name} can only be read in one piece. Give it as CSV or Parquet")
-    if file.format == "parquet":
-        return _frame_size(scan_parquet(file), options, file.name)
-    return _BYTES_PER_BYTE * file.size
+    return size
 
 
 def _frame_size(frame: pl.LazyFrame, options: Options, name: str) -> int:

@@ -68,9 +68,15 @@ class Head:
     @cached_property
     def body(self) -> list[Sequence[str]]:
         rows = [self.rows[at] for at in self.filled if at > self.top]
+        if self.first not in rows:
+            return rows
         # Where files were joined, their header comes again.
-        is_header = sum(bool(USUAL_NAME.fullmatch(name.lower())) for name in self.first) > 1
-        return [row for row in rows if row != self.first] if is_header else rows
+        others = [row for row in rows if row != self.first]
+        n_usual = sum(bool(USUAL_NAME.fullmatch(name.lower())) for name in self.first)
+        has_figures = any(all(map(is_figure, cells)) for cells in zip(*others, strict=False))
+        return (
+            others if n_usual > 1 or (has_figures and not any(map(is_figure, self.first))) else rows
+        )
 
     @cached_property
     def columns(self) -> list[set[str]]:
@@ -173,11 +179,17 @@ class Head:
         if len(filled) >= _MANY_ROWS and all(map(is_figure, below)):
             return filled[:size]
         if not below.isdisjoint(above):
-            return []
+            return filled[:size] if len(filled) >= _MANY_ROWS and self._names_its_cells() else []
         is_marked = _TITLE.search(" ".join(above)) and not any(map(_TITLE.search, below))
         # Column names span every basket.
         spans_all = max(2, *map(len, rows)) <= len(above) <= max(map(len, self.body), default=0)
         return filled[:size] if is_set_off or is_marked or (spans_all and self._is_alone()) else []
+
+    def _names_its_cells(self) -> bool:
+        """Whether each item stands in a column of its own, under its name."""
+        pairs = zip(self.first, self.columns, strict=True)
+        has_holes = any("" in _trimmed(row) for row in self.body)
+        return has_holes and all(name and column <= {name} for name, column in pairs)
 
     def _is_alone(self) -> bool:
         """Whether the first row has words that no other has, though such rows are rare."""

@@ -43,7 +43,7 @@ def open_basket_text(text: Delimited) -> "BasketText | Table":
     if uses_columns(options) or head.has_index(header):
         return text.table("baskets")
     rows = [row for row in head.rows[0 if header is None else header + 1 :] if any(row)]
-    if is_checked(options, True):
+    if is_checked(text, options):
         is_one_column = not any(any(row[1:]) for row in rows)
         if is_one_column and separator_within((row[0] for row in rows), is_alone=True):
             table = text.table("baskets")

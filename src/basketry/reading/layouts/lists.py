@@ -16,7 +16,7 @@ from basketry.model.table import flattened
 from basketry.reading.draft import Draft
 from basketry.reading.formats.frames import series_of
 from basketry.reading.formats.tokens import tokenize_lists
-from basketry.reading.names import Coded
+from basketry.reading.names import Coded, is_text
 from basketry.reading.netting import Lines
 from basketry.reading.numbers import parse_column
 from basketry.reading.phrases import listed, quoted
@@ -78,6 +78,21 @@ def read_list_column(baskets: pl.Series) -> Draft:
     sizes = baskets.list.len().fill_null(0)
     items = Coded.of(flattened(baskets))
     return Draft([items.distinct], [Lines(offsets_of(sizes.to_numpy()), items.codes)])
+
+
+def read_cells(cells: pl.DataFrame) -> Draft:
+    """Each row is a basket, padded with blanks."""
+    filled = [column for column in cells if column.null_count() < len(column)]
+    if any(is_text(column.dtype) for column in filled) or not filled:
+        filled = [as_written(column) for column in filled or cells]
+    stacked = pl.concat([column.to_frame("item") for column in filled], how="vertical_relaxed")
+    items = Coded.of(stacked.to_series())
+    return by_row(items.distinct, items.codes.reshape(len(filled), len(cells)))
+
+
+def by_row(names: pl.Series, codes_by_column: Ids) -> Draft:
+    width, height = codes_by_column.shape
+    return Draft([names], [Lines(np.arange(height + 1) * width, codes_by_column.T.ravel())])
 
 
 def members_of(cells: pl.Series, separator: str) -> pl.Series:

@@ -7,6 +7,7 @@ from itertools import chain, pairwise
 
 from basketry.errors import BasketryError
 from basketry.options.table import Options
+from basketry.reading.formats.delimited import Delimited
 from basketry.reading.formats.first_rows import NUMBERED, PADDING, USUAL_NAME, Head, is_figure
 from basketry.reading.phrases import quoted
 from basketry.reading.proposals import proposal
@@ -30,9 +31,10 @@ _LEAVE_OUT = "With `layout` baskets, give it as `basket`, or the columns of item
 _OTHER_LAYOUTS = "For order lines, give `basket` and `item`, and for records `layout` table."
 
 
-def is_checked(options: Options, is_typed_by_hand: bool) -> bool:
+def is_checked(source: Table | Delimited, options: Options) -> bool:
     """Whether anything was left for us to guess."""
-    return not options.item and not (options.layout and (options.separator or not is_typed_by_hand))
+    is_typed = isinstance(source, Table) and not source.is_typed_by_hand
+    return not options.item and not (options.layout and (options.separator or is_typed))
 
 
 def fault_of(rows: Rows, names: Sequence[str], options: Options) -> str | None:

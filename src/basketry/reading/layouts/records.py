@@ -10,8 +10,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from basketry.engine.arrays import Ints
-from basketry.reading.layouts.lists import as_written
-from basketry.reading.names import NO_VALUE, clean
+from basketry.reading.draft import Draft
+from basketry.reading.layouts.lists import as_written, by_row
+from basketry.reading.names import NO_VALUE, Coded, clean
 from basketry.reading.numbers import decimal_mark, plain_numbers
 from basketry.reading.phrases import listed
 
@@ -29,9 +30,17 @@ class Ranges:
     names: pl.Series
 
 
-def item_names(column: str, cells: pl.Series, ranges: Ranges | None) -> pl.Series:
-    texts = clean(as_written(cells))
-    return f"{column}=" + (texts.replace(ranges.cells, ranges.names) if ranges else texts)
+def read_records(cells: pl.DataFrame, ranges: Mapping[str, Ranges]) -> Draft:
+    names, codes, n_names = [], [], 0
+    for column in cells:
+        coded = Coded.of(column)
+        texts = clean(as_written(coded.distinct))
+        if own := ranges.get(column.name):
+            texts = texts.replace(own.cells, own.names)
+        names.append((f"{column.name}=" + texts).alias("item"))
+        codes.append(coded.codes + np.int32(n_names))
+        n_names += len(texts)
+    return by_row(pl.concat(names), np.stack(codes))
 
 
 def ranges_of(

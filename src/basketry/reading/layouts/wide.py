@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain
+from itertools import chain, starmap
 
-import numpy as np
 import polars as pl
 
 from basketry.errors import BasketryError
@@ -18,13 +17,13 @@ from basketry.reading.layouts import misreads
 from basketry.reading.layouts.lists import (
     as_written,
     members_of,
+    read_cells,
     read_list_column,
     without_padding,
 )
 from basketry.reading.layouts.matrix import cells_of, read_matrix
-from basketry.reading.layouts.records import Ranges, item_names, numbers_note, ranges_of
-from basketry.reading.names import Coded, is_text
-from basketry.reading.netting import Lines
+from basketry.reading.layouts.records import Ranges, numbers_note, ranges_of, read_records
+from basketry.reading.names import is_text
 from basketry.reading.numbers import decimal_mark
 from basketry.reading.phrases import counted, left_out_note, quoted
 from basketry.reading.tables import TOTAL, Table, exactly
@@ -36,12 +35,15 @@ _ROWS_FOR_NOTES, _MOST_IDS_COMPARED = 1000, 1 << 20
 
 @dataclass(frozen=True, eq=False)
 class _Roles:
-    """Which columns of a table name its baskets, their customers and their items."""
+    """Which columns of a table name its baskets, their customers and their items. `separator` is
+    what stands between items within one cell, and `padding` what stands for no item."""
 
     table: Table
     keys: list[str]
     customer: list[str]
     items: list[str]
+    separator: str | None = None
+    padding: Sequence[str] = ()
 
     @staticmethod
     def of(table: Table, options: Options) -> "_Roles":
@@ -57,6 +59,32 @@ class _Roles:
             raise BasketryError(f"There is no column of items in {table.name}.")
         return _Roles(table, keys or index[:1], customer, items)
 
+    def as_lists(self, options: Options) -> "_Roles":
+        """With what the first rows show of the lists, unless they show that these are none."""
+        sample = self.table.head(self.items, SAMPLE_ROWS)
+        if any(dtype.is_nested() for dtype in sample.dtypes):
+            return self
+        cells = pl.DataFrame([as_written(own).str.strip_chars().fill_null("") for own in sample])
+        is_checked, separator = misreads.is_checked(self.table, options), None
+        if cells.width == 1 and (options.item or is_checked):
+            separator = misreads.separator_within(cells.to_series(), is_alone=True)
+            separator = separator or ("," if options.item else None)
+        lists = members_of(cells.to_series(), separator).to_list() if separator else cells.rows()
+        rows = list(filter(any, lists))
+        if is_checked and (fault := misreads.fault_of(rows, self.items, options)):
+            raise misreads.misread(self.table, fault, options)
+        return replace(self, separator=separator, padding=misreads.padding_of(rows))
+
+    def check_matrix(self, options: Options) -> None:
+        if self.keys or not misreads.is_checked(self.table, options):
+            return
+        first = as_written(self.table.head(self.items[:1], SAMPLE_ROWS).to_series()).drop_nulls()
+        if misreads.counts_rows(first.to_list(), first.name):
+            raise BasketryError(
+                f"The column {quoted(first.name)} of {self.table.name} numbers the rows, so give "
+                "it as `basket`. If it holds quantities after all, give `separator`."
+            )
+
 
 @dataclass
 class _Counts:
@@ -65,6 +93,27 @@ class _Counts:
     n_kept: int = 0
     left_out: dict[str, tuple[int, str]] = field(default_factory=dict)
     id_hashes: list[pl.Series] = field(default_factory=list)
+
+    def leave_out(
+        self, frame: pl.DataFrame, table: Table, reason: str, test: pl.Expr
+    ) -> pl.DataFrame:
+        if not len(rows := frame.filter(test)[_ROW]):
+            return frame
+        n_before, place = self.left_out.get(reason, (0, table.place(rows[0])))
+        self.left_out[reason] = n_before + len(rows), place
+        return frame.filter(~test.fill_null(False))
+
+    def add_ids(self, ids: pl.DataFrame) -> None:
+        if (n_wanted := _MOST_IDS_COMPARED - sum(map(len, self.id_hashes))) > 0:
+            self.id_hashes.append(ids[:n_wanted].hash_rows())
+
+    def notes(self, options: Options) -> list[str]:
+        notes = [f"`where` kept {counted(self.n_kept, 'row')}."] if options.where else []
+        for reason, (n_rows, place) in sorted(self.left_out.items(), reverse=True):
+            notes.append(left_out_note(n_rows, reason, place))
+        if self.id_hashes and pl.concat(self.id_hashes).is_duplicated().any():
+            notes.append("Each row is one basket, though some rows have the same `basket`.")
+        return notes
 
 
 class Wide:
@@ -99,34 +148,26 @@ class Wide:
             if text is not None
         }
         self._notes = [note for table in tables for note in table.notes]
-        self._separator: str | None = None
-        self._padding: list[str] = []
         self._ranges: dict[str, Ranges] = {}
-        if self._layout == "table":
-            self._settle_records()
+        if self._layout == "baskets":
+            self._tables = [roles.as_lists(options) for roles in self._tables]
+        elif self._layout == "matrix":
+            first.check_matrix(options)
+        elif options.bins is None:
+            self._notes += numbers_note(first.table.head(first.items, _ROWS_FOR_NOTES))
         else:
-            self._check_first_rows()
+            marks = options.decimal, first.table.assumed_mark
+            self._ranges = ranges_of(self._item_cells(), options.bins, *marks)
 
     def drafts(self, size: int | None) -> Iterator[Draft]:
-        counts, last = _Counts(), None
-        for roles, frame in self._rows(size or _BATCH_CELLS, counts):
-            if last is not None:
-                yield last
-            last = self._draft(roles, frame)
-            if last.ids is not None and sum(map(len, counts.id_hashes)) < _MOST_IDS_COMPARED:
-                counts.id_hashes += [last.ids.hash_rows()] if self._options.basket else []
-        assert last is not None
-        notes = [f"`where` kept {counted(counts.n_kept, 'row')}."] * ("where" in self._sql)
-        notes += [
-            left_out_note(n, why, place)
-            for why, (n, place) in sorted(counts.left_out.items())[::-1]
-        ]
-        if (
-            counts.id_hashes
-            and pl.concat(counts.id_hashes)[:_MOST_IDS_COMPARED].is_duplicated().any()
-        ):
-            notes.append("Each row is one basket, though some rows have the same `basket`.")
-        yield replace(last, notes=[*self._notes, *notes, *last.notes])
+        """The notes are on the last one."""
+        counts = _Counts()
+        drafts = starmap(self._draft, self._rows(size or _BATCH_CELLS, counts))
+        last = next(drafts)
+        for draft in drafts:
+            yield last
+            last = draft
+        yield replace(last, notes=[*self._notes, *counts.notes(self._options), *last.notes])
 
     def _plain_layout(self) -> str:
         table, columns = self._first.table, self._first.items
@@ -145,42 +186,6 @@ class Wide:
         ):
             return "baskets"
         raise misreads.needs_options(table, self._options)
-
-    def _settle_records(self) -> None:
-        options, first = self._options, self._first
-        if options.bins is None:
-            self._notes += numbers_note(first.table.head(first.items, _ROWS_FOR_NOTES))
-        else:
-            mark = options.decimal, first.table.assumed_mark
-            self._ranges = ranges_of(self._item_cells(), options.bins, *mark)
-
-    def _check_first_rows(self) -> None:
-        options, table, columns = self._options, self._first.table, self._first.items
-        is_checked = misreads.is_checked(options, table.is_typed_by_hand)
-        if self._layout == "matrix":
-            if is_checked and not self._first.keys:
-                first = as_written(table.head(columns[:1], SAMPLE_ROWS).to_series()).drop_nulls()
-                if misreads.counts_rows(first.to_list(), first.name):
-                    raise BasketryError(
-                        f"The column {quoted(first.name)} of {table.name} numbers the rows, so "
-                        "give it as `basket`. If it holds quantities after all, give `separator`."
-                    )
-            return
-        sample = table.head(columns, SAMPLE_ROWS)
-        if any(dtype.is_nested() for dtype in sample.dtypes):
-            return
-        cells = sample.with_columns(
-            as_written(own).str.strip_chars().fill_null("") for own in sample
-        )
-        rows = [row for row in cells.rows() if any(row)]
-        if len(columns) == 1 and (options.item or is_checked):
-            within = misreads.separator_within(cells.to_series(), is_alone=True)
-            self._separator = within or ("," if options.item else None)
-        if self._separator:
-            rows = members_of(cells.to_series(), self._separator).to_list()
-        if is_checked and (fault := misreads.fault_of(rows, columns, options)):
-            raise misreads.misread(table, fault, options)
-        self._padding = misreads.padding_of(rows)
 
     def _item_cells(self) -> Iterator[pl.DataFrame]:
         rows = self._rows(_BATCH_CELLS // _CELLS_IN_A_LIST, _Counts())
@@ -206,24 +211,33 @@ class Wide:
                 start += len(batch)
                 if table.is_typed_by_hand:
                     frame = without_blank_rows(frame, wanted)
+                    frame = self._without_header(frame, roles, counts)
                 if "where" in self._sql:
                     frame = frame.filter(self._sql["where"].evaluate(frame))
                 counts.n_kept += len(frame)
-                if self._options.basket and table.is_typed_by_hand:
-                    frame = _with_ids(frame, roles, counts)
+                if self._options.basket:
+                    frame = _with_ids(frame, roles, counts) if table.is_typed_by_hand else frame
+                    counts.add_ids(frame.select(map(exactly, roles.keys)))
                 yield roles, frame
+
+    def _without_header(self, frame: pl.DataFrame, roles: _Roles, counts: _Counts) -> pl.DataFrame:
+        """Where files were joined, it comes again. A list of items may be like it by chance."""
+        names = [*roles.keys, *roles.items][:2]
+        if (
+            not roles.table.has_header
+            or len(names) < 2
+            or (self._layout == "baskets" and not roles.keys)
+        ):
+            return frame
+        test = pl.all_horizontal(
+            exactly(own).cast(pl.String).str.strip_chars("\ufeff ") == own for own in names
+        )
+        return counts.leave_out(frame, roles.table, "that repeat the header", test)
 
     def _draft(self, roles: _Roles, frame: pl.DataFrame) -> Draft:
         table, cells = roles.table, frame.select(map(exactly, roles.items))
         if self._layout == "table":
-            columns = {own.name: Coded.of(own) for own in cells}
-            names = [
-                item_names(name, own.distinct, self._ranges.get(name))
-                for name, own in columns.items()
-            ]
-            starts = np.cumsum([0, *map(len, names[:-1])], dtype=np.int32)
-            codes = np.stack([own.codes for own in columns.values()]) + starts[:, None]
-            draft = _by_row(pl.concat([own.alias("item") for own in names]), codes)
+            draft = read_records(cells, self._ranges)
         elif self._layout == "matrix":
             matrix = cells_of(cells, lambda: self._mark, lambda at: table.place(frame[_ROW][at]))
             if self._options.layout is None and not matrix.are_flags:
@@ -231,13 +245,13 @@ class Wide:
             draft = read_matrix(matrix, pl.Series(roles.items))
         elif cells.width == 1 and cells.dtypes[0] in (pl.List, pl.Array):
             draft = read_list_column(cells.to_series())
-        elif self._separator:
-            draft = read_list_column(members_of(as_written(cells.to_series()), self._separator))
+        elif roles.separator:
+            draft = read_list_column(members_of(as_written(cells.to_series()), roles.separator))
         else:
-            draft = _read_cells(cells.cast(pl.String) if table.is_typed_by_hand else cells)
+            draft = read_cells(cells.cast(pl.String) if table.is_typed_by_hand else cells)
         ids = None if self._row_ids is None else self._row_ids[frame[_ROW]]
         return replace(
-            without_padding(draft, self._padding),
+            without_padding(draft, roles.padding),
             ids=frame.select(map(exactly, roles.keys)) if roles.keys else ids,
             customers=frame[roles.customer[0]] if roles.customer else None,
             groups=self._sql["split"].evaluate(frame) if "split" in self._sql else None,
@@ -256,24 +270,5 @@ def without_blank_rows(frame: pl.DataFrame, columns: Sequence[str]) -> pl.DataFr
 
 def _with_ids(frame: pl.DataFrame, roles: _Roles, counts: _Counts) -> pl.DataFrame:
     key = exactly(roles.keys[0]).cast(pl.String).str.strip_chars().fill_null("")
-    for reason, test in ("with no basket", key == ""), ("of totals", key.str.contains(TOTAL)):
-        if len(rows := frame.filter(test)[_ROW]):
-            n_before, place = counts.left_out.get(reason, (0, roles.table.place(rows[0])))
-            counts.left_out[reason] = n_before + len(rows), place
-            frame = frame.filter(~test)
-    return frame
-
-
-def _read_cells(cells: pl.DataFrame) -> Draft:
-    """Each row is a basket, padded with blanks."""
-    filled = [column for column in cells if column.null_count() < len(column)]
-    if any(is_text(column.dtype) for column in filled) or not filled:
-        filled = [as_written(column) for column in filled or cells]
-    stacked = pl.concat([column.to_frame("item") for column in filled], how="vertical_relaxed")
-    items = Coded.of(stacked.to_series())
-    return _by_row(items.distinct, items.codes.reshape(len(filled), len(cells)))
-
-
-def _by_row(names: pl.Series, codes_by_column: np.ndarray) -> Draft:
-    width, height = codes_by_column.shape
-    return Draft([names], [Lines(np.arange(height + 1) * width, codes_by_column.T.ravel())])
+    frame = counts.leave_out(frame, roles.table, "with no basket", key == "")
+    return counts.leave_out(frame, roles.table, "of totals", key.str.contains(TOTAL))
