@@ -16,7 +16,7 @@ _COLUMNS = {"basket": "basket", "item": "item", "quantity": "quantity"}
 _LARGE_ANSWERS = [Workload("frequent", "chess", 959), Workload("frequent", "retail", 3)]
 _SMALL_ANSWERS = [
     Workload("frequent", "chess", 2500),
-    Workload("frequent", "retail", 100),
+    Workload("frequent", "retail", 1000),
     Workload("frequent", "chess", 1900),
     Workload("frequent", "T10.I4.D1000k.N1000", 5000),
 ]

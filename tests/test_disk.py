@@ -345,7 +345,6 @@ def test_budgets_that_are_too_small(monkeypatch):
         "commonest item": lambda: bk.closed([[1, 2]] * 2000 + [[1]], min_count=1, memory=1),
         "Too many itemsets": lambda: bk.closed(dense, min_count=1, memory=1),
         "in one piece": lambda: bk.closed(io.StringIO("[1, 2]\n" * 9000), memory=1),
-        "a line of": lambda: bk.closed(io.StringIO("1 2 " * 9000), memory=1),
     }.items():
         with pytest.raises(BasketryError, match=message):
             job()

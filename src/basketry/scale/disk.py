@@ -16,6 +16,7 @@ from basketry.scale.projection import (
     AT_ONCE,
     joined,
     needed,
+    no_rows,
     pair_counts,
     project,
     slices,
@@ -52,7 +53,8 @@ class Partitioned:
         return task(self._parts(query, run), run)
 
     def total(self, task: Callable[[Rows], Sum]) -> Sum:
-        return reduce(add, map(task, self.chunks()))
+        chunks = self.chunks()
+        return reduce(add, map(task, chunks), task(next(chunks, no_rows(self.n_items))))
 
     def partitions(self, query: Query, threads: int = 1) -> list[Partition]:
         def pair(partition: Partition, items: Ids) -> np.ndarray | None:
@@ -75,7 +77,7 @@ class Partitioned:
         if self.whole is not None and len(self.whole) + len(self.whole.items) <= capacity:
             yield Part(self.whole)
             return
-        partitions = self.partitions(query, run.threads)
+        partitions = self.partitions(query, run.threads) if self.n_baskets else []
         copies = sum(own.size or 0 for own in partitions) / max(1, self.item_counts.sum())
         if copies > _MOST_COPIES or len(partitions) <= _WORTH_WRITING * max(1, copies):
             for partition in partitions:

@@ -18,6 +18,12 @@ _KEPT, _HELD = 1, 2
 _NO_VALUES = frozen(np.empty(0, np.int64))
 
 
+def no_rows(n_items: int) -> Rows:
+    """The one chunk of a source in which no line counts."""
+    none = np.empty(0, np.int32)
+    return Rows(np.zeros(1, np.int64), none, None, 0, n_items, none)
+
+
 def needed(rows: Rows, query: Query) -> Rows:
     """A search by count needs neither values nor returns."""
     if query.by_value:

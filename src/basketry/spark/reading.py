@@ -5,14 +5,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from operator import itemgetter
 
-import numpy as np
 import polars as pl
 import pyarrow as pa
 from pyspark import TaskContext
 from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame
 
-from basketry.engine.arrays import Rows
 from basketry.engine.batching import in_groups
 from basketry.errors import BasketryError
 from basketry.model.baskets import Baskets
@@ -29,7 +27,7 @@ from basketry.reading.runs import Runs, grouped, joined
 from basketry.reading.sources import open_source
 from basketry.reading.tables import Table, distinct_names
 from basketry.scale.budget import Budget
-from basketry.scale.projection import slices
+from basketry.scale.projection import no_rows, slices
 from basketry.spark import bags
 from basketry.spark.bags import DATA, Bag, Block, report
 from basketry.spark.cluster import BLOCK_ENTRIES, Cluster, n_cores
@@ -126,9 +124,7 @@ def _second_round(
     if closing.ids is not None:
         bag = bag.map(lambda blocks: (Block(closing.apply(block.content)) for block in blocks))
     if not reports:
-        bag = Bag.of(
-            kept.session, [Block(Rows(np.zeros(1, np.int64), np.empty(0, np.int32), None, 0, 0))]
-        )
+        bag = Bag.of(kept.session, [Block(no_rows(len(closing.item_counts)))])
     cluster = Cluster(bag, closing.context.n_baskets, closing.item_counts, budget)
     return Baskets(cluster, closing.context, None, closing.notes)
 
