@@ -21,7 +21,7 @@ from basketry import BasketryError, TooManyResults
 from basketry.cli import main
 from basketry.options.parsing import parse
 from basketry.scale.budget import Budget
-from basketry.spark import answers, calls
+from basketry.spark import answers, calls, cluster
 from basketry.spark.bags import Bag, Block
 from basketry.spark.cluster import Cluster
 from basketry.spark.reading import read_frame
@@ -97,7 +97,8 @@ def test_every_verb(verb, options, spark, on_executors, monkeypatch):
     ],
     ids=str,
 )
-def test_counts(verb, options, spark, on_executors):
+def test_counts(verb, options, spark, on_executors, monkeypatch):
+    monkeypatch.setattr(cluster, "BLOCK_ENTRIES", 250)
     baskets = bk.read(order_lines(), **COLUMNS, category=["floor", "aisle"])
     with calls.open_call(spark, parse(verb, options), lambda budget: baskets) as call:
         assert call.count() == bk.count(baskets, verb, **options) > 0
@@ -138,7 +139,7 @@ def test_a_small_job_starts_no_python_worker(orders, monkeypatch):
 
 
 def test_arrays_keep_their_type_and_counts_are_exact(spark, caplog, on_executors):
-    baskets = [list(range(70)), [1, 1, 2], [], [2, None]] * 4
+    baskets = [list(range(70)), [1, 1, 2], [], [2, None]] * 10
     frame = spark.createDataFrame([(7, own) for own in baskets], "n int, `a.b` array<long>")
     with caplog.at_level(logging.WARNING, "basketry"):
         assert_same_rows(bk.spark.closed(frame, item="a.b", top=9), answer("closed", baskets, {}))
@@ -210,6 +211,13 @@ def test_errors_on_executors_name_their_cause(spark, orders, on_executors):
     lacking = Bag.of(spark, [Block(0)]).map(lambda _: __import__("no_such_package"))
     with pytest.raises(BasketryError, match=r"'no_such_package'\. Install"), plain_failures():
         lacking.reports()
+
+
+def test_the_command_says_when_pyspark_is_missing(tmp_path):
+    script = "import sys, basketry.cli; sys.modules['pyspark'] = None; sys.exit(basketry.cli.main())"
+    command = [sys.executable, "-c", script, "closed", tmp_path, "--spark=local[2]"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 2 and "needs pyspark" in done.stderr and "Traceback" not in done.stderr
 
 
 def test_the_command(spark, tmp_path, capsys, monkeypatch):

@@ -1,13 +1,13 @@
 """The verbs on Spark: a Spark DataFrame goes in, and one with the usual columns comes out.
 
-The frame holds order lines, or an array of items in each row. The options are those of the verbs
-of the same names, but `where` is Spark's SQL, and `memory` is that of one task (2GB).
+The session may be a classic one or one of Spark Connect. The options are those of the verbs of the
+same names, but `where` is Spark's SQL, and `memory` is that of one task (2GB).
 """
 
 from basketry.errors import optional
 
-optional("pyspark", extra="spark")
-optional("pyarrow", extra="spark")
+for _library in "pyspark", "pyarrow", "pandas":
+    optional(_library, extra="spark")
 
 from basketry.spark.verbs import (  # noqa: E402
     closed,

@@ -97,7 +97,7 @@ def count_on(cluster: Cluster, job: Job) -> int:
     return int(min(n_results, job.options.top or n_results))
 
 
-def ranked(batches: Iterable[Findings], job: Job) -> Findings:
+def ranked(batches: Iterable[Any], job: Job) -> Findings:
     """The `top` of one or more batches, best first."""
     options, (first, *others) = job.options, batches
     by_value = options.has_value_threshold or options.verb == "share"
@@ -113,7 +113,8 @@ def packed(result: Findings) -> Packed:
 
 def unpacked(block: Packed, context: Context) -> Findings:
     kind, own = block
-    return kind(**own | {"origin": Origin(**own["origin"] | {"context": context})})
+    own = own | {"origin": Origin(**own["origin"] | {"context": context})}
+    return kind(**own)
 
 
 def _is_plain(job: Job) -> bool:

@@ -2,7 +2,6 @@
 
 import os
 import tempfile
-from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -50,7 +49,7 @@ def run_on_spark(sources: list[str], options: Options, delivery: Any) -> None:
 
 def _read(
     session: SparkSession,
-    sources: Sequence[str],
+    sources: list[str],
     options: Options,
     stack: ExitStack,
     budget: Budget,
@@ -68,7 +67,8 @@ def _read(
     if not any("://" in source for source in sources):
         return read_within([url2pathname(urlsplit(url).path) for url in urls], options, stack)
     with writing_scratch():
-        folder, paths = Path(stack.enter_context(tempfile.TemporaryDirectory())), {}
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        paths: dict[str, Path] = {}
         for url, content in files.select("path", "content").toLocalIterator():
             paths[url] = folder / f"{len(paths)} {PurePosixPath(url).name}"
             paths[url].write_bytes(content)

@@ -33,9 +33,9 @@ from basketry.spark.bags import DATA, Bag, Block, report
 from basketry.spark.cluster import BLOCK_ENTRIES, Cluster, n_cores
 
 _NAME = "the frame"
-_FIRST_LINES, _NUMBERS_FOR_A_MARK = 50_000, 100_000
-# A row of other layouts is a whole basket, and stands for about so many lines.
-_LINES_IN_A_ROW = 8
+_FIRST_ROWS, _NUMBERS_FOR_A_MARK = 10_000, 100_000
+# Reading a batch takes several times its own bytes.
+_BATCHES_IN_ROOM = 20
 _REFUSED = {
     "bins": "cut the numbers into ranges with Spark first, such as by QuantileDiscretizer",
     "date_order": "`where` is Spark's SQL there, in which to_date reads a date",
@@ -55,12 +55,15 @@ def read_frame(frame: DataFrame, options: Options, budget: Budget) -> Baskets:
     reader = LineReader.of(table, plain) if options.layout == "lines" else None
     kept = frame if options.where is None else _where(frame, options.where, reader)
     kept = kept.selectExpr(*map(_quoted, _needed(table, reader, options)))
-    size = budget.lines // 2 // (1 if reader else _LINES_IN_A_ROW)
-    start = kept.limit(size + 1).toArrow()
+    start = kept.limit(_FIRST_ROWS).toArrow()
     if reader and options.fill_down:
         _check_order(frame, reader, options.where, start)
-    if len(start) <= size:
+    row_bytes = start.nbytes // max(1, len(start)) + start.num_columns
+    size = max(1, min(budget.lines // 2, budget.room // _BATCHES_IN_ROOM // row_bytes))
+    if len(start) <= min(size, _FIRST_ROWS - 1):
         baskets = read_baskets(_widened(start, table.columns), plain)
+    elif not kept.selectExpr("1").offset(size).take(1):
+        baskets = read_baskets(_widened(kept.toArrow(), table.columns), plain)
     else:
         staged = _first_round(kept, start.schema, table.columns, reader, plain, size)
         baskets = _second_round(staged, reader, plain, budget)
@@ -79,7 +82,7 @@ def _first_round(
     mark = _decimal_mark(frame, reader) if reader else ""
 
     def stage(batches: Iterator[pa.RecordBatch]) -> Iterator[Block]:
-        context, censuses = TaskContext.get(), []
+        context, censuses = TaskContext.get(), list[Census]()
         partition = context.partitionId() if context else 0
         for number, group in enumerate(in_groups(batches, size)):
             # The cast gives a time the zone that it has on the driver.
@@ -189,8 +192,8 @@ def _check_order(frame: DataFrame, reader: LineReader, where: str | None, start:
     tested = [name for name in _mentioned(frame.columns, where or "") if name not in roles]
     names = list(dict.fromkeys([*reader.keys, reader.item, *tested]))
     if where is not None:
-        start = frame.selectExpr(*map(_quoted, names)).limit(_FIRST_LINES).toArrow()
-    sample = Table.of(_NAME, pl.DataFrame(start.slice(0, _FIRST_LINES))).whole(names)
+        start = frame.selectExpr(*map(_quoted, names)).limit(_FIRST_ROWS).toArrow()
+    sample = Table.of(_NAME, pl.DataFrame(start)).whole(names)
     if reason := needs_order(sample, reader.keys, reader.item, tested):
         raise BasketryError(
             f"{reason}, and Spark keeps no order of lines. Fill it in on every line, or turn "

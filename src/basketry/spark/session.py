@@ -26,7 +26,7 @@ _ADVICE = {
 }
 
 
-def start(master: str, **settings: object) -> SparkSession:
+def start(master: str, **settings: bool | float | str | None) -> SparkSession:
     """A session with no web page. A local one listens to this machine alone, and an address that
     starts with sc:// is a Spark Connect server's."""
     if master.startswith("sc://"):
