@@ -214,10 +214,14 @@ def test_errors_on_executors_name_their_cause(spark, orders, on_executors):
 
 
 def test_the_command_says_when_pyspark_is_missing(tmp_path):
-    script = "import sys, basketry.cli; sys.modules['pyspark'] = None; sys.exit(basketry.cli.main())"
+    script = (
+        "import sys, basketry.cli; sys.modules['pyspark'] = None; sys.exit(basketry.cli.main())"
+    )
     command = [sys.executable, "-c", script, "closed", tmp_path, "--spark=local[2]"]
     done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode == 2 and "needs pyspark" in done.stderr and "Traceback" not in done.stderr
+    assert (
+        done.returncode == 2 and "needs pyspark" in done.stderr and "Traceback" not in done.stderr
+    )
 
 
 def test_the_command(spark, tmp_path, capsys, monkeypatch):

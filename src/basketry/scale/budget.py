@@ -1,9 +1,8 @@
 """How a memory budget is shared among the steps of a job."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from basketry.engine.query import Run
 from basketry.support.scratch import too_small
 
 # Python, Polars, the writers, and Numba's compiler on a first run.
@@ -11,7 +10,7 @@ _RESERVE = 550 * 10**6
 SMALLEST = 700 * 10**6
 # What the search takes for each entry and each row, with the rows themselves.
 _BYTES_BY_COUNT, _BYTES_BY_VALUE = 48, 110
-_BYTES_FOR_A_LINE, _BYTES_FOR_AN_INDEXED_RESULT = 200, 300
+_BYTES_FOR_A_LINE = 200
 # The engine counts entries in 32 bits.
 _LARGEST_PARTITION = 1 << 29
 
@@ -59,18 +58,3 @@ class Budget:
         """Rows cut down to one itemset cannot be split, but they need next to no search."""
         if size > 2 * self.capacity(by_value=by_value):
             raise too_small("the baskets of the commonest item do not fit. Raise it or use Spark")
-
-    def guarded(self, run: Run) -> Run:
-        """A run that stops once it has found more than can be kept and indexed."""
-        most = self.room // _BYTES_FOR_AN_INDEXED_RESULT
-
-        def progress(done: float, n_found: int) -> None:
-            if n_found > most:
-                raise too_small(
-                    f"it holds {most:,} itemsets or rules, and this job needs more. Raise it or "
-                    "the threshold, or set `max_size`"
-                )
-            if run.progress:
-                run.progress(done, n_found)
-
-        return replace(run, progress=progress)
