@@ -341,7 +341,7 @@ def test_budgets_that_are_too_small(monkeypatch):
     monkeypatch.setattr(partitions, "_MOST_SPLITS", 40)
     for message, job in {
         "do not fit, to be sorted": lambda: bk.frequent(wide, min_count=1, memory=1),
-        "holds 200 itemsets": lambda: bk.rules(wide, min_count=1, memory=1),
+        "results do not fit": lambda: bk.rules(wide, min_count=1, memory=1),
         "commonest item": lambda: bk.closed([[1, 2]] * 2000 + [[1]], min_count=1, memory=1),
         "Too many itemsets": lambda: bk.closed(dense, min_count=1, memory=1),
         "in one piece": lambda: bk.closed(io.StringIO("[1, 2]\n" * 9000), memory=1),
