@@ -12,11 +12,14 @@ from basketry.association.trie import Trie, next_child, rarest_first, trie_of
 from basketry.engine.arrays import Flags, Ints, Sets, frozen, offsets_of
 from basketry.engine.native.jit import inlined, kernel
 from basketry.engine.query import Run
+from basketry.errors import TooManyResults
 
 _Words = NDArray[np.uint64]
 # Where a walk stands between two sets: its depth, its place in the set, and the covers found.
 _BETWEEN = (0, 0, 0)
 _FIRST_COVERS = 64
+# The items of all faces take room. There may be this many for each of `max_results`.
+_LACKED_PER_RESULT = 30
 # A face that is this many times longer than a set is searched, not read.
 _WORTH_A_SEARCH = 16
 
@@ -47,7 +50,7 @@ def diagram_of(sets: Sets, n_items: int, run: Run) -> Diagram:
     trie, ends = trie_of(ranked)
     set_at = np.full(len(trie.items), -1)
     set_at[ends] = np.arange(len(sets))
-    lists, longest = Lists.of(ranked), int(sets.sizes.max())
+    lists, sizes, longest = Lists.of(ranked), sets.sizes, int(sets.sizes.max())
 
     def work(positions: Ints) -> Steps[Ints]:
         words, stand = longest // 64 + 1, _BETWEEN
@@ -70,8 +73,18 @@ def diagram_of(sets: Sets, n_items: int, run: Run) -> Diagram:
             positions = positions[done:]
             yield done, edges[:written].copy()
 
+    found, n_lacked = [], 0
     # Sets that are neighbours in the trie walk the same nodes.
-    edges = np.sort(np.concatenate(list(in_steps(work, set_at[set_at >= 0], run))))
+    for edges in in_steps(work, set_at[set_at >= 0], run):
+        found.append(edges)
+        n_lacked += int((sizes[edges >> 32] - sizes[edges & 0xFFFFFFFF]).sum())
+        if n_lacked > _LACKED_PER_RESULT * run.max_results:
+            raise TooManyResults(
+                f"These rules come from closed itemsets of up to {longest:,} items, which are too "
+                "many or too long to compare. Try `max_size`, `max_basket_size` or a higher "
+                "threshold, or raise `max_results`."
+            )
+    edges = np.sort(np.concatenate(found))
     above, below = edges >> 32, edges & 0xFFFFFFFF
     starts = offsets_of(np.bincount(above, minlength=len(sets)))
     return Diagram(starts, below, Lists.of(differences(sets, above, sets, below)))

@@ -51,7 +51,7 @@ def chance_of(job: Job) -> Chance:
 def with_chance(result: Findings, job: Job, *names: str) -> Findings:
     """A result that was found in the job's baskets, with columns such as "affinity"."""
     chance = chance_of(job)
-    result = replace(result, origin=replace(result.origin, baseline=chance.baseline))
+    result = result.with_origin(replace(result.origin, baseline=chance.baseline))
     return with_figures(result, chance, names).with_measures(*names)
 
 

@@ -156,7 +156,7 @@ class Selection:
                     f"`min_{measure}`, such as 10, to see what recurs."
                 )
                 notes = (*result.origin.notes, note)
-                return replace(result, origin=replace(result.origin, notes=notes))
+                return result.with_origin(replace(result.origin, notes=notes))
         return result
 
     def _measured(self, result: Findings, names: list[str]) -> Findings:

@@ -13,7 +13,7 @@ from basketry.engine.arrays import Ints
 from basketry.engine.limits import Amount
 from basketry.errors import BasketryError
 from basketry.model.late import late
-from basketry.model.result import Result
+from basketry.model.result import Origin, Result
 from basketry.options.checks import one_of, several
 from basketry.options.choices import CHANCE_MEASURES
 from basketry.options.keywords import MeasureKeywords
@@ -91,6 +91,10 @@ class Measured(Result):
     @property
     def amount(self) -> Amount:
         return Amount(len(self), sum(len(sets.items) for sets in self._sets().values()))
+
+    def with_origin(self, origin: Origin) -> Self:
+        # Each kind of result declares the field itself, after what it has found.
+        return replace(self, origin=origin)  # type: ignore[call-arg]
 
     def has(self, name: str) -> bool:
         """Whether `column` can give this measure."""
