@@ -34,15 +34,15 @@ def evaluation_table(rules: Rules, job: Job) -> pl.DataFrame:
     sellers = rules.found.take(np.flatnonzero(rules.found.antecedents.sizes == 0))
     if len(sellers):
         sold = sellers.consequents
-        catalog, counts = (
-            ours,
-            np.bincount(sold.items, sellers.counts.repeat(sold.sizes), len(ours)),
-        )
+        catalog, items, counts = ours, sold.items, sellers.counts.repeat(sold.sizes)
     else:
-        catalog, counts = theirs, np.bincount(rests.items, minlength=len(theirs))
-    counts[list(known(catalog, job.options.exclude, "exclude"))] = 0
+        catalog, (items, counts) = theirs, np.unique(rests.items, return_counts=True)
+    # Best-sellers are offers of one rule from no item.
+    offers = Offers(np.zeros(len(items), np.int64), items, counts.astype(float))
+    offers = offers.without(known(catalog, job.options.exclude, "exclude"))
+    baseline = BySumOfWeights(offers, Sets.of([[]]), len(catalog))
     own = outcome("rules", chooser_of(rules, job.options), ours)
-    return pl.DataFrame([own, outcome("best-sellers", _best_sellers(counts), catalog)])
+    return pl.DataFrame([own, outcome("best-sellers", baseline, catalog)])
 
 
 def hide_one(job: Job) -> tuple[Sets, Ids]:
@@ -61,9 +61,3 @@ def hide_one(job: Job) -> tuple[Sets, Ids]:
     kept = np.ones(len(baskets.items), np.bool_)
     kept[hidden] = False
     return Sets(kept_offsets(baskets, kept), baskets.items[kept]), baskets.items[hidden]
-
-
-def _best_sellers(counts: np.ndarray) -> Chooser:
-    items = np.flatnonzero(counts).astype(np.int32)
-    offers = Offers(np.zeros(len(items), np.int64), items, counts[items].astype(float))
-    return BySumOfWeights(offers, Sets.of([[]]), len(counts))

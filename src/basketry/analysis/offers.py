@@ -8,13 +8,13 @@ import numpy as np
 from basketry.analysis.best import Best, beats, clear, in_order, replace_worst
 from basketry.association.arrays import Floats, Lists, members, owners, sets_from_pairs
 from basketry.association.trie import Trie, next_child, rarest_first, trie_of
-from basketry.engine.arrays import Ids, Ints, Sets, frozen
+from basketry.engine.arrays import Ids, Ints, Sets
 from basketry.engine.native.jit import inlined, kernel
 from basketry.engine.query import Run
 from basketry.engine.threads import in_threads
 from basketry.errors import BasketryError
 
-_NONE = np.iinfo(np.int64).max
+_NONE = np.iinfo(np.int32).max
 _PLACES_PER_TASK = 1 << 15
 
 
@@ -27,6 +27,9 @@ class Offers(NamedTuple):
 
     def take(self, positions: Ints) -> "Offers":
         return Offers._make(part[positions] for part in self)
+
+    def without(self, items: tuple[int, ...]) -> "Offers":
+        return self.take(np.flatnonzero(~np.isin(self.items, items)))
 
 
 class Chooser(ABC):
@@ -46,7 +49,7 @@ class Chooser(ABC):
         def task(first: int) -> tuple[Ints, Ints, Floats]:
             run.check()
             shape = min(stride, len(baskets) - first), top
-            chosen, scores = np.full(shape, _NONE), np.zeros(shape)
+            chosen, scores = np.full(shape, _NONE), np.full(shape, np.nan)
             self._fill(lists, first, chosen, scores)
             is_filled = chosen != _NONE
             return first + is_filled.nonzero()[0], chosen[is_filled], scores[is_filled]
@@ -54,14 +57,14 @@ class Chooser(ABC):
         batches = in_threads(task, range(0, max(len(baskets), 1), stride), run.threads)
         positions, chosen, scores = map(np.concatenate, zip(*batches, strict=True))
         offers = self._offers.take(chosen)
-        return positions, offers._replace(scores=offers.scores + scores)
+        return positions, offers._replace(scores=np.where(np.isnan(scores), offers.scores, scores))
 
     def _lists(self, baskets: Sets) -> Lists:
         return Lists.of(baskets)
 
     @abstractmethod
-    def _fill(self, baskets: Lists, first: int, chosen: Ints, further: Floats) -> None:
-        """Write a row of offers for each basket from `first`, and what other rules add to them."""
+    def _fill(self, baskets: Lists, first: int, chosen: Ints, sums: Floats) -> None:
+        """Write a row of offers for each basket from `first`, and any sums that rank them."""
 
 
 class _Tree(NamedTuple):
@@ -97,19 +100,20 @@ class ByBestRule(Chooser):
     def _lists(self, baskets: Sets) -> Lists:
         return Lists.of(sets_from_pairs(owners(baskets), self._ranks[baskets.items], len(baskets)))
 
-    def _fill(self, baskets: Lists, first: int, chosen: Ints, further: Floats) -> None:
+    def _fill(self, baskets: Lists, first: int, chosen: Ints, sums: Floats) -> None:
         nodes, places = np.empty((2, self._depth), np.int64)
         _walk(self._tree, baskets, first, nodes, places, np.full(self._n_items, -1), chosen)
 
 
 class _Weights(NamedTuple):
-    """Item i is the antecedent of the offers `by_item[i]`, and those from `first_seller` on have
-    none. `bases` gives each item's weight among those."""
+    """Item i is the antecedent of `offers[starts[i]:starts[i + 1]]`, with `items` and `weights`
+    beside them. `sellers` have no antecedent, and `bases` is each item's weight among those."""
 
-    by_item: Lists
+    starts: Ints
+    offers: Ids
     items: Ids
     weights: Floats
-    first_seller: int
+    sellers: Ids
     bases: Floats
 
 
@@ -118,7 +122,7 @@ class _Sums(NamedTuple):
 
     met: Ids
     totals: Floats
-    reasons: Ints
+    reasons: Ids
 
 
 class BySumOfWeights(Chooser):
@@ -131,18 +135,20 @@ class BySumOfWeights(Chooser):
         rules, items, weights = self._offers
         sources = antecedents.take(rules).items
         n = len(sources)
+        by_item = sets_from_pairs(sources, np.arange(n), n_items)
         self._weights = _Weights(
-            Lists.of(sets_from_pairs(sources, np.arange(n), n_items)),
-            frozen(items),
-            frozen(weights),
-            n,
+            by_item.offsets,
+            by_item.items,
+            items[by_item.items],
+            weights[by_item.items],
+            items[n:],
             np.bincount(items[n:], weights[n:], n_items).astype(float),
         )
 
-    def _fill(self, baskets: Lists, first: int, chosen: Ints, further: Floats) -> None:
+    def _fill(self, baskets: Lists, first: int, chosen: Ints, sums: Floats) -> None:
         n, best = self._n_items, Best.with_room(chosen.shape[1])
-        sums = _Sums(np.empty(n, np.int32), np.empty(n), np.full(n, _NONE))
-        _add_up(self._weights, baskets, first, sums, best, chosen, further)
+        scratch = _Sums(np.empty(n + 1, np.int32), np.zeros(n), np.full(n, _NONE, np.int32))
+        _add_up(self._weights, baskets, first, scratch, best, chosen, sums)
 
 
 @inlined
@@ -194,13 +200,13 @@ def _add_up(
     rules: _Weights,
     baskets: Lists,
     first: int,
-    sums: _Sums,
+    scratch: _Sums,
     best: Best,
     chosen: Ints,
-    further: Floats,
+    sums: Floats,
 ) -> None:
-    met, totals, reasons = sums
-    top = chosen.shape[1]
+    met, totals, reasons = scratch
+    top, starts = chosen.shape[1], rules.starts
     for row in range(len(chosen)):
         held = members(baskets, first + row)
         # The basket's own items have the reason -1, which no offer displaces.
@@ -208,29 +214,29 @@ def _add_up(
             reasons[item] = -1
         n_met = 0
         for item in held:
-            for offer in members(rules.by_item, item):
-                other = rules.items[offer]
-                if reasons[other] == _NONE:
-                    met[n_met], totals[other] = other, rules.bases[other]
-                    n_met += 1
-                reasons[other] = min(reasons[other], offer)
-                totals[other] += rules.weights[offer]
+            for at in range(np.uint64(starts[item]), np.uint64(starts[item + 1])):
+                other = np.uint32(rules.items[at])
+                reason, met[np.uint64(n_met)] = reasons[other], other
+                n_met += reason == _NONE
+                reasons[other] = min(reason, rules.offers[at])
+                totals[other] += rules.weights[at]
         size = min(top, n_met)
         clear(best, size)
-        for other in met[:n_met]:
-            if beats(best, 0, totals[other], reasons[other]):
-                replace_worst(best, size, totals[other], reasons[other])
+        for item in met[:n_met]:
+            other = np.uint32(item)
+            total, reason = totals[other] + rules.bases[other], int(reasons[other])
+            if beats(best, 0, total, reason):
+                replace_worst(best, size, total, reason)
         filled = in_order(best, size)
         for place in range(filled):
-            chosen[row, place] = best.tags[place]
-            further[row, place] = best.scores[place] - rules.weights[best.tags[place]]
-        for offer in range(rules.first_seller, len(rules.items)):
+            chosen[row, place], sums[row, place] = best.tags[place], best.scores[place]
+        for seller in range(len(rules.sellers)):
             if filled == top:
                 break
-            if reasons[rules.items[offer]] == _NONE:
-                chosen[row, filled] = offer
+            if reasons[rules.sellers[seller]] == _NONE:
+                chosen[row, filled] = len(rules.offers) + seller
                 filled += 1
-        for other in met[:n_met]:
-            reasons[other] = _NONE
+        for item in met[:n_met]:
+            reasons[np.uint32(item)], totals[np.uint32(item)] = _NONE, 0.0
         for item in held:
-            reasons[item] = _NONE
+            reasons[item], totals[item] = _NONE, 0.0

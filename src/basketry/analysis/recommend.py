@@ -57,7 +57,7 @@ def chooser_of(rules: Rules, options: Options) -> Chooser:
             scores = rules.column(by)[owner].astype(float)
         else:
             scores = -np.argsort(np.lexsort(rules.sort_keys(by)))[owner].astype(float)
-        offers = Offers(owner, items, scores).take(np.flatnonzero(~np.isin(items, excluded)))
+        offers = Offers(owner, items, scores).without(excluded)
         kind = BySumOfWeights if by == "weight" else ByBestRule
         chooser = kind(offers, found.antecedents, len(catalog))
         # Only the latest `exclude` is kept, since a shop may send another with each call.
@@ -81,6 +81,8 @@ def as_rules_see(baskets: Sets, theirs: Catalog, ours: Catalog) -> Sets:
 
 
 def _with_categories(positions: Ints, items: Ids, catalog: Catalog) -> tuple[Ints, Ids]:
+    if catalog.parents is None:
+        return positions, items
     above = catalog.ancestors[items]
     entries, levels = np.nonzero(above >= 0)
     return np.append(positions, positions[entries]), np.append(items, above[entries, levels])

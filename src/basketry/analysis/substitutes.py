@@ -35,7 +35,7 @@ from basketry.association.arrays import (
 )
 from basketry.association.chance import expected_counts
 from basketry.association.significance import adjuster, log_poisson_tails
-from basketry.engine.arrays import Flags, Ids, Ints, Sets, offsets_of
+from basketry.engine.arrays import Ids, Ints, Sets, offsets_of
 from basketry.engine.measure import Spread, basket_sizes
 from basketry.engine.native.jit import kernel
 from basketry.errors import BasketryError
@@ -114,7 +114,8 @@ def _habits(shop: Shop, customers: Ids, sizes: Ints, parents: Ids | None) -> _Ha
         np.arange(n_customers, dtype=np.int32).repeat(np.diff(bought.offsets)),
         order[bought.keys],
     )
-    is_first = (np.diff(buyers, prepend=-1) | np.diff(finest[items], prepend=0)) != 0
+    is_first, kinds = np.ones(len(items), np.bool_), finest[items]
+    is_first[1:] = (buyers[1:] != buyers[:-1]) | (kinds[1:] != kinds[:-1])
     starts = np.flatnonzero(is_first)
     refuse_giants(np.diff(starts, append=len(items)), "customer", "`where`")
     entries = np.empty((len(items), 3), np.int32)
@@ -154,24 +155,27 @@ def _candidates(shop: Shop, habits: _Habits, rates: Floats, job: Job) -> tuple[P
 def _judged(
     pairs: Pairs, tested: float, shop: Shop, rates: Floats, expect: _BySize, job: Job
 ) -> Pairs:
-    """The candidates that pass the test, with the figures of the table."""
-    expected, shared, weights = pairs.figures.T
+    """The candidates that pass the test, with the figures of the table. Each step lowers the
+    expected counts of those that have passed so far."""
+
+    def passing(own: Pairs, expected: Floats) -> tuple[Pairs, Floats]:
+        logs = log_poisson_tails(own.counts, expected)[1]
+        weighted = np.exp(logs) / own.figures[:, 2]
+        adjusted = adjuster("fdr", tested, weighted)(weighted)
+        is_seldom = own.counts <= _SELDOM * expected
+        passes = is_seldom & (adjusted <= float(job.options.max_p_value or 1))
+        own.figures[:, 0] = expected
+        return own.take(passes), logs[passes]
+
+    pairs, _ = passing(pairs, pairs.figures[:, 0])
     # Some items, such as fuel, are bought on small trips of their own, and so meet fewer others.
     by_size = expect(pairs.items, pairs.others)
-    expected = expected * np.minimum(by_size / (rates[pairs.items] * rates[pairs.others]), 1)
-
-    def test() -> tuple[Flags, Floats]:
-        logs = log_poisson_tails(pairs.counts, expected)[1]
-        weighted = np.exp(logs) / weights
-        adjusted = adjuster("fdr", tested, weighted)(weighted)
-        is_seldom = (pairs.counts <= _SELDOM * expected) & (pairs.counts < by_size)
-        return is_seldom & (adjusted <= float(job.options.max_p_value or 1)), logs
-
-    passes = test()[0]
-    expected[passes] *= _on_like_trips(pairs.take(passes), shop, expect, job)
-    passes_again, logs = test()
-    figures = np.column_stack([by_size, shared, -logs / np.log(10)])
-    return pairs._replace(figures=figures).take(passes & passes_again)
+    usual = np.minimum(by_size / (rates[pairs.items] * rates[pairs.others]), 1)
+    pairs, _ = passing(pairs, pairs.figures[:, 0] * usual)
+    pairs, logs = passing(pairs, pairs.figures[:, 0] * _on_like_trips(pairs, shop, expect, job))
+    by_size = expect(pairs.items, pairs.others)
+    figures = np.column_stack([by_size, pairs.figures[:, 1], -logs / np.log(10)])
+    return pairs._replace(figures=figures).take(pairs.counts < by_size)
 
 
 def _on_like_trips(pairs: Pairs, shop: Shop, expect: _BySize, job: Job) -> Floats:
