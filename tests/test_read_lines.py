@@ -162,7 +162,7 @@ def test_what_describes_a_line_is_never_spread(read):
 @pytest.mark.usefixtures("any_batch")
 def test_ids_on_an_orders_first_line_are_filled_down(read):
     lines = "basket,day,item 1,Mon,tea ,,milk 2,Tue,tea ,, basket,day,item ,,milk ,,jam 3,Tue,jam"
-    baskets = read(lines)
+    baskets = read(lines + " ,,Total")
     assert sets_of(baskets) == [{"tea", "milk"}, {"tea", "milk", "jam"}, {"jam"}]
     assert baskets.notes[0].startswith("Filled 'basket' down")
     assert sets_of(read(lines, where="day = 'Tue'")) == [{"tea", "milk", "jam"}, {"jam"}]

@@ -16,7 +16,7 @@ from basketry.reading.lines import FOOTER_LINES, Batch, Expression, LineReader
 from basketry.reading.names import Cells, is_text
 from basketry.reading.numbers import decimal_mark
 from basketry.reading.phrases import listed
-from basketry.reading.tables import Table
+from basketry.reading.tables import TOTAL, Table
 from basketry.reading.where import columns_of, prepare
 
 # So many first lines nearly always settle a question, which then takes no pass of its own.
@@ -135,7 +135,8 @@ class LineSource:
         filler = IdFiller(self._reader.keys)
         for batch in batches:
             if self._fills_ids:
-                has_item = batch.items.distinct.is_not_null().to_numpy()[batch.items.codes]
+                is_item = ~batch.items.distinct.cast(pl.String).str.contains(TOTAL)
+                has_item = is_item.fill_null(False).to_numpy()[batch.items.codes]
                 batch = replace(batch, cells=Cells.of(filler.filled(batch.cells.frame(), has_item)))
             if self._fields:
                 batch = replace(batch, cells=Cells.of(self._fields.spread(batch.cells.frame())))

@@ -195,11 +195,11 @@ def case_notes(items: pl.Series) -> list[str]:
     """Name the items that a reader would take for the same."""
     if items.dtype != pl.String or not items.str.contains(r"\D").any():
         return []
-    seen = items.str.normalize("NFKC").str.replace_all(r"[\s\p{Cc}\p{Cf}]+", " ")
-    return [
-        *_lookalikes(items, items.str.to_lowercase(), "case", " `ignore_case` merges them."),
-        *_lookalikes(items, seen, "spacing or the form of a character", ""),
-    ]
+    notes = _lookalikes(items, items.str.to_lowercase(), "case", " `ignore_case` merges them.")
+    if items.str.contains("[^!-~]").any():
+        seen = items.str.normalize("NFKC").str.replace_all(r"[\s\p{Cc}\p{Cf}]+", " ")
+        notes += _lookalikes(items, seen, "spacing or the form of a character", "")
+    return notes
 
 
 def _lookalikes(items: pl.Series, keys: pl.Series, difference: str, advice: str) -> list[str]:
