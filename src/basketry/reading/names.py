@@ -8,6 +8,7 @@ import polars as pl
 
 from basketry.engine.arrays import Flags, Ids, Ints
 from basketry.errors import BasketryError
+from basketry.model.table import flattened
 from basketry.reading.numbering import hashes, numbered
 from basketry.reading.phrases import counted, quoted
 
@@ -146,7 +147,7 @@ def _clean(cells: pl.Series, blanks: list[str]) -> pl.Series:
         return cells
     texts = cells.cast(pl.String)
     # Ids seldom hold a space or an accent, and one look at all their bytes costs little.
-    letters = np.frombuffer(texts.str.join().cast(pl.Binary).item(), np.uint8)
+    letters = flattened(texts.cast(pl.Binary).cast(pl.List(pl.UInt8))).to_numpy()
     is_ascii = letters.max(initial=0) < 0x80
     if not is_ascii or letters.min(initial=0x7F) <= ord(" "):
         texts = texts.str.strip_chars(_PADDING)
