@@ -162,6 +162,21 @@ def test_the_check_holds_where_only_the_separator_is_a_guess(saved):
     assert "'id' of" in refusal(saved("id,a,b\n1,1,0\n2,2,1\n3,0,1\n"), layout="matrix")
 
 
+@pytest.mark.parametrize(
+    ("separator", "names"),
+    [
+        (";", ["Cola 0,5l", "Milch 3,5%", "Tee, grün", "Tee, schwarz", "Brot"]),
+        (",", ["Tea; green", "Milk|2", "bun", "red wine", "fig"]),
+        (" ", ["85123A", "71053", "84406B", "22752", "POST"]),
+    ],
+)
+def test_names_with_marks_or_digits_are_still_items(separator, names):
+    for seed in range(10):
+        rng = random.Random(seed)
+        rows = [sorted(rng.sample(names, rng.randint(1, 4))) for _ in range(30)]
+        assert sets_of(bk.read(io.StringIO(lines_of(rows, separator)))) == list(map(set, rows))
+
+
 def test_honest_baskets_pass_the_check():
     for seed in range(60):
         rng = random.Random(seed)

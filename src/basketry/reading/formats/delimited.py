@@ -23,7 +23,7 @@ from basketry.reading.phrases import counted
 from basketry.reading.tables import Table, distinct_names, is_position, reading
 
 _SEPARATORS = ",;\t|"
-_DIALECT_SAMPLE = 1 << 13
+_DIALECT_SAMPLE, _CLEARLY_FEWER = 1 << 13, 1.3
 # Enough rows of a file of numbers to see a column among them.
 _NUMBER_ROWS = 24
 _FEWEST_LINES, _BYTES_IN_A_ROW, _LONGEST_ROW = 5, 32, 1 << 24
@@ -75,7 +75,13 @@ class Delimited:
             raise BasketryError(
                 f"It is not plain what separates the fields of {self.file.name}. Give `separator`."
             )
-        return dialect.delimiter or " "
+        if len(marks) < 2 or self.options.named or _is_regular(sample, dialect.delimiter or " "):
+            return dialect.delimiter or " "
+        # Baskets have no columns to go by. At the right mark, the same few names come again.
+        commonest = max(marks, key=sample.count)
+        best = min(marks, key=lambda mark: _vocabulary(sample, mark))
+        is_clear = _CLEARLY_FEWER * _vocabulary(sample, best) < _vocabulary(sample, commonest)
+        return best if is_clear else commonest
 
     @cached_property
     def head(self) -> Head:
@@ -269,6 +275,21 @@ class _Rows:
             f"{piece.line_at(position)}. Put quotes around a field that holds {self.separator!r}, "
             "or give the right `separator`."
         )
+
+
+def _cells(sample: str, separator: str) -> list[list[str]]:
+    return list(csv.reader(io.StringIO(sample, newline=""), delimiter=separator))
+
+
+def _is_regular(sample: str, separator: str) -> bool:
+    """Whether the whole rows in the later half, which is below any title, are equally wide."""
+    rows = _cells(sample, separator)[: -1 if len(sample) >= _DIALECT_SAMPLE else None]
+    return len(rows) > 1 and len({len(row) for row in rows[len(rows) // 2 - 1 :]}) == 1
+
+
+def _vocabulary(sample: str, separator: str) -> int:
+    """How many characters the different cells have."""
+    return sum(map(len, {cell.strip() for row in _cells(sample, separator) for cell in row}))
 
 
 def _in_parts(frame: pl.DataFrame, size: int) -> Iterator[pl.DataFrame]:

@@ -27,6 +27,7 @@ SEQUENCES = (
     "they are SPMF's sequences, in which -1 ends an itemset and -2 a sequence. basketry mines "
     "baskets, which have no order: write each on a line of its own, with no -1 or -2."
 )
+_DATES = "dates or times"
 _LEAVE_OUT = "With `layout` baskets, give it as `basket`, or the columns of items as `item`."
 _OTHER_LAYOUTS = "For order lines, give `basket` and `item`, and for records `layout` table."
 
@@ -181,10 +182,18 @@ def _own_kind(rows: Rows, at: int, kinds: Mapping[str, str]) -> str | None:
     kind, *more = {kinds[row[at]] for row in rows}
     if more or kind == "words" or len(rows) < 2 or not _most(len(row) > 1 for row in rows):
         return None
-    is_same = [[kinds[cell] == kind for cell in row] for row in rows]
-    is_apart = len(set(map(len, rows))) == 1 and not all(map(any, zip(*is_same, strict=True)))
-    n_same, n_others = (sum(map(count, is_same)) - len(rows) for count in (sum, len))
-    return kind if is_apart or 2 * n_same < n_others else None
+    column = Counter(row[at] for row in rows)
+    others = Counter(chain.from_iterable(rows)) - column
+    # Codes such as 85123A stand among plain numbers as items, so only names are set against them.
+    names = {cell for cell in others if not any(map(str.isdigit, cell))}
+    is_alone = all(kinds[cell] != kind for cell in others)
+    if is_alone and (names or kind == _DATES or len(rows) >= _SOME_ROWS):
+        return kind
+    if len(rows) < _SOME_ROWS and len(set(map(len, rows))) > 1:
+        return None
+    has_names = any(map(names.issuperset, zip(*rows, strict=False)))
+    are_most_names = 2 * sum(map(others.__getitem__, names)) > others.total()
+    return kind if has_names or (are_most_names and others.keys().isdisjoint(column)) else None
 
 
 def _are_ids(rows: Rows) -> bool:
@@ -233,7 +242,7 @@ def _steps(cells: Sequence[str]) -> list[int]:
 def _kind(cell: str) -> str:
     if cell.isdecimal():
         return "numbers"
-    return "dates or times" if _DATE.match(cell) else "figures" if is_figure(cell) else "words"
+    return _DATES if _DATE.match(cell) else "figures" if is_figure(cell) else "words"
 
 
 def _tried(table: Table, options: Options) -> str:
