@@ -165,7 +165,8 @@ def test_the_other_layouts(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("condition", "n_baskets"), [("code >= '50'", 56), ("day >= '2024-02-01'", 50)]
+    ("condition", "n_baskets"),
+    [("code >= '50'", 56), ("day >= '2024-02-01'", 50), ("code = 'none'", 0)],
 )
 def test_a_type_that_the_last_line_settles(condition, n_baskets, tmp_path, monkeypatch):
     """As text, the codes from 50 are 6 to 9, 50 to 99 and the last line's; and 5 is not."""

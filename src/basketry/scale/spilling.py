@@ -6,6 +6,9 @@ from contextlib import ExitStack
 from dataclasses import replace
 from itertools import chain
 
+import numpy as np
+
+from basketry.engine.arrays import Rows
 from basketry.engine.batching import in_groups
 from basketry.model.baskets import Baskets
 from basketry.options.table import Options
@@ -43,6 +46,9 @@ def read_to_disk(opened: Opened, options: Options, budget: Budget, stack: ExitSt
             return totals
 
         closing = codebook.close(map(store, chunks))
+    if not stored.size:
+        # Every database has a chunk.
+        stored.add(0, Rows(np.zeros(1, np.int64), np.empty(0, np.int32), None, 0, 0))
     database = Partitioned(
         lambda: map(closing.apply, stored.read(0)),
         closing.context.n_baskets,
