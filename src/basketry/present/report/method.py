@@ -54,14 +54,18 @@ class Method:
 
     def __init__(self, subject: Subject) -> None:
         self._subject, self._findings, self._choices = subject, subject.findings, subject.choices
+        paths = list(map(os.path.abspath, subject.paths))
+        found = list(filter(os.path.isfile, paths))
+        folder = os.path.commonpath(list(map(os.path.dirname, found))) if found else ""
+        self.files = [os.path.relpath(path, folder) for path in found]
+        # The table of products, if it is a file, is the last that was read.
         table = subject.reading.get("products")
-        tables = [os.fspath(table)] if isinstance(table, str | os.PathLike) else []
-        self._paths = [*subject.paths, *tables]
-        paths, tables = ([*map(os.path.abspath, own)] for own in (self._paths, tables))
-        files = list(filter(os.path.isfile, paths))
-        self._folder = os.path.commonpath(list(map(os.path.dirname, files))) if files else ""
-        self.files = [os.path.relpath(path, self._folder) for path in files if path not in tables]
-        self.is_command = bool(self.files) and files == paths and not subject.own
+        self._table = table and os.path.basename(str(table))
+        has_table_file = bool(found) and os.path.basename(found[-1]) == self._table
+        if has_table_file:
+            self._table = self.files.pop()
+        is_all_files = bool(self.files) and found == paths and (has_table_file or not table)
+        self.is_command = is_all_files and not subject.own
 
     @property
     def recipe(self) -> str:
@@ -94,11 +98,8 @@ class Method:
         }
         for name in kept.keys() & {"where", "split"}:
             kept[name] = self._without_ids(str(kept[name]))
-        if isinstance(table := kept.get("products"), str | os.PathLike):
-            is_known = self.is_command
-            kept["products"] = (
-                os.path.relpath(table, self._folder) if is_known else os.path.basename(table)
-            )
+        if "products" in kept:
+            kept["products"] = self._table
         return kept
 
     def reading_notes(self) -> Iterator[str]:
@@ -121,7 +122,7 @@ class Method:
             yield f"These searches did not finish: {parts}.", "`seconds` `min_count`"
 
     def _without_folders(self, note: str) -> str:
-        for path in sorted(self._paths, key=len, reverse=True):
+        for path in sorted(self._subject.paths, key=len, reverse=True):
             note = note.replace(path, os.path.basename(path))
         return note
 

@@ -23,7 +23,7 @@ from basketry.present.report.subject import Subject
 
 Row = dict[str, Any]
 
-_TOP_ITEMS = 8
+_TOP_ITEMS, _MONTHS = 8, 12
 
 
 class Named(NamedTuple):
@@ -57,6 +57,8 @@ class Rows:
         glance["size"] = size_at(basket_sizes(baskets), 0.5)
         if baskets.n_customers:
             glance["customers"] = baskets.n_customers
+        if rows.customers is not None:
+            glance["has_unknown_buyers"] = rows.customers.max() >= (baskets.n_customers or 0)
         if context.has_values:
             bought = int(basket_totals(rows, context.catalog.parents).sum())
             glance["mean"] = float(context.amount(bought)) / len(baskets)
@@ -144,6 +146,10 @@ class Rows:
         table, catalog = self._subject.findings.differences, self._context.catalog
         if table is None:
             return []
+        # A few quarters or months read best in their own order.
+        is_ordered = table["group"].dtype.is_numeric() or table["group"].dtype.is_temporal()
+        if is_ordered and table["group"].n_unique() <= _MONTHS:
+            table = table.sort("group", maintain_order=True)
         return [
             {
                 "name": self._subject.group_name(own["group"][0]),
