@@ -199,6 +199,24 @@ def test_a_late_number_settles_the_decimal_mark_for_all(saved):
     assert "'1.5' on line 13" in refusal(saved(lines + "4;a;1.5"), basket="o", item="i", value="v")
 
 
+@pytest.mark.parametrize("pattern", ["^{}$", "*"])
+@pytest.mark.parametrize("as_text", [True, False])
+def test_a_column_may_be_named_like_a_pattern(pattern, as_text, saved):
+    lines = pl.DataFrame(
+        {"basket": [1, None, None, 2], "item": list("abca"), "quantity": [1, 2, None, 1]}
+        | {"price": [1.5, 1, 1, 2], "label": list("ABCA"), "category": list("xyyx")}
+        | {"customer": [7, None, None, 8], "split": ["p", None, None, "q"]}
+    )
+    for role in "basket", "item", "quantity", "price", "label", "customer", "split":
+        roles = {name: pattern.format(name) if name == role else name for name in lines.columns}
+        source = pl.DataFrame([column.alias(roles[column.name]) for column in lines])
+        if as_text:
+            source = saved(",".join(roles.values()) + "\n" + source.write_csv() + "Total\n")
+        baskets = bk.read(source, **roles, where=f'"{roles[role]}" IS NOT NULL')
+        assert (len(baskets), baskets.total, baskets.n_customers) == (2, 5.5, 2)
+        assert baskets.basket_ids("b").columns == [roles["basket"]]
+
+
 def test_a_lazy_frame_runs_once():
     runs = []
     lines = pl.LazyFrame({"o": [1, 1, 2], "i": list("aba"), "v": ["1.5", "2", "3"]})

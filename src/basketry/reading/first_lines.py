@@ -32,7 +32,7 @@ class _Orders:
         if self.numbering.n_codes > self.most:
             self.numbering, self.forgot = Numbering(), True
         named = np.flatnonzero(_has_id(frame, self.keys))
-        prints = fingerprints(clean_or_null(frame[key].gather(named)) for key in self.keys)
+        prints = fingerprints(clean_or_null(frame[key][named]) for key in self.keys)
         orders, is_first = np.full(len(frame), -1, np.int32), np.zeros(len(frame), bool)
         orders[named], firsts = self.numbering.add(prints)
         is_first[named[firsts]] = True
@@ -74,8 +74,8 @@ class OrderFields:
         """`frame` must have the columns of the id."""
         if not (columns := [name for name in self.cells.columns if name in frame]):
             return frame
-        rows = pl.Series(self.orders.meet(frame)[0]).replace(-1, None)
-        return frame.with_columns(self.cells[name].gather(rows) for name in columns)
+        rows = pl.Series(self.orders.meet(frame)[0]).cast(pl.UInt32, strict=False)
+        return frame.with_columns(self.cells[name][rows] for name in columns)
 
 
 def omits_ids(
@@ -97,8 +97,10 @@ class IdFiller:
         self._keys, self._last = keys, pl.DataFrame()
 
     def filled(self, frame: pl.DataFrame, has_item: Flags) -> pl.DataFrame:
+        if frame.is_empty():
+            return frame
         ids = pl.DataFrame([frame[key] for key in self._keys])
-        ids = pl.concat([self._last if self._last.width else ids.clear(1), ids])
+        ids = pl.concat([self._last if self._last.width else ids.head(1), ids])
         has_id = _has_id(frame, self._keys)
         rows = np.maximum.accumulate(has_id * np.arange(1, len(ids)))
         self._last = ids[int(rows.max(initial=0))]
@@ -147,11 +149,11 @@ def _first_lines(
             has_later = np.append(is_later[1:], False)
             gains |= {name for name in columns if (filled[name] & has_later).any()}
         else:
-            parts.append(pl.DataFrame([frame[name].filter(is_first) for name in columns]))
+            parts.append(pl.DataFrame([frame[name][np.flatnonzero(is_first)] for name in columns]))
             continued.append(np.unique(codes[is_later]))
     later = np.concatenate(continued)
     cells = [pl.concat([part[name] for part in parts], rechunk=True) for name in columns]
-    useful = (own for own in cells if own.name in gains or _is_filled(own.gather(later)).any())
+    useful = (own for own in cells if own.name in gains or _is_filled(own[later]).any())
     return columns, pl.DataFrame(list(useful))
 
 
@@ -160,4 +162,4 @@ def _has_id(frame: pl.DataFrame, keys: Sequence[str]) -> Flags:
 
 
 def _is_filled(cells: pl.Series) -> Flags:
-    return clean_or_null(cells).is_not_null().to_numpy()
+    return clean_or_null(cells.alias("")).is_not_null().to_numpy()

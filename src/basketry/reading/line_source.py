@@ -81,6 +81,8 @@ class LineSource:
 
     def noted(self, census: Census) -> Census:
         """The census of all batches, with the notes on the source."""
+        # They refer back to this object, and that cycle would keep unzipped files in memory.
+        self._sql.clear()
         notes = [note for table in self._tables for note in table.notes]
         keys = self._reader.keys if self._fills_ids else ()
         if filled := [*keys, *(self._fields.cells.columns if self._fields else ())]:

@@ -203,7 +203,9 @@ class LineReader:
             factors,
             quantities,
             ids,
-            None if self.customer is None else clean_or_null(heads([self.customer]).to_series()),
+            None
+            if self.customer is None
+            else clean_or_null(heads([self.customer])[self.customer].alias("")),
             None if split is None else clean(split.evaluate(heads(split.columns))),
         )
         tallies = {"item": tally(items, counts=self.options.ignore_case or bool(self.products))}
@@ -292,7 +294,7 @@ class LineReader:
         blanks = {"item": items.lines_with(items.distinct.is_null().to_numpy())}
         blanks |= {role: column.blank for role, column in parsed.items()}
         if any(column.null_count() for column in ids):
-            is_blank = np.any([column.is_null().to_numpy() for column in ids], axis=0)
+            is_blank = np.any([own.alias("").is_null().to_numpy() for own in ids], axis=0)
             rows = np.flatnonzero(is_blank.repeat(np.diff(offsets)))
             blanks = {"basket": rows} | blanks
             if self.is_typed_by_hand:

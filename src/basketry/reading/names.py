@@ -32,7 +32,7 @@ class Coded:
     def of(column: "pl.Series | Coded") -> "Coded":
         if isinstance(column, Coded):
             return column
-        codes, firsts = numbered(single_values(column))
+        codes, firsts = numbered(column := single_values(column))
         distinct = column[firsts]
         is_written = is_text(column.dtype) or column.dtype == pl.Null
         return Coded(distinct.cast(pl.String) if is_written else distinct, codes)
@@ -117,13 +117,13 @@ class Identities:
 
 
 def single_values(column: pl.Series) -> pl.Series:
-    """Refuse a column whose cells cannot be names."""
+    """Refuse a column whose cells cannot be names. It loses its own, which could be a pattern."""
     if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
         hint = " For lists of items, give `layout` baskets." * (column.dtype == pl.List)
         raise BasketryError(
             f"The column {quoted(column.name)} holds {column.dtype}, not single values.{hint}"
         )
-    return column.cast(pl.String) if column.dtype == pl.Null else column
+    return (column.cast(pl.String) if column.dtype == pl.Null else column).alias("")
 
 
 def is_text(dtype: pl.DataType) -> bool:
@@ -132,15 +132,17 @@ def is_text(dtype: pl.DataType) -> bool:
 
 def clean(names: pl.Series) -> pl.Series:
     """Text trimmed and in NFC, with null for blank text and for NaN."""
-    return _clean(names, [""]).alias("name")
+    return _clean(names, [""])
 
 
 def clean_or_null(cells: pl.Series) -> pl.Series:
     """Like `clean`, for cells that are no items: there NA and its like are blank too."""
-    return _clean(cells, NO_VALUE)
+    return _clean(cells, NO_VALUE).alias(cells.name)
 
 
 def _clean(cells: pl.Series, blanks: list[str]) -> pl.Series:
+    # Polars would take a name such as ^a$ for a pattern.
+    cells = cells.alias("name")
     if cells.dtype.is_float():
         return cells.fill_nan(None)
     if not is_text(cells.dtype):

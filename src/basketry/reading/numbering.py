@@ -26,7 +26,7 @@ _LOOKAHEAD = 16
 
 
 def hashes(column: pl.Series, which: int = 0) -> Ints:
-    return column.hash(_SEEDS[which]).to_numpy().view(np.int64)
+    return column.alias("").hash(_SEEDS[which]).to_numpy().view(np.int64)
 
 
 def fingerprints(columns: Iterable[pl.Series]) -> Prints:

@@ -33,6 +33,7 @@ class Parsed:
 def parse_column(column: pl.Series | Coded, mark: str | Callable[[], str] = ".") -> Parsed:
     """Read typed numbers, or text with this decimal mark. A function is called if one is needed."""
     if isinstance(column, pl.Series):
+        column = column.alias("")
         if column.dtype.is_integer() or column.dtype.is_decimal() or column.dtype == pl.Boolean:
             parsed = _parse_typed(column)
             return replace(parsed, numbers=parsed.numbers.narrowed())

@@ -87,7 +87,7 @@ class CodedRows:
                 break
         self._sizes = {name: column.next_sizes() for name, column in columns.items()}
         try:
-            return Cells({name: column.coded(name) for name, column in columns.items()})
+            return Cells({name: column.coded() for name, column in columns.items()})
         except pl.exceptions.PolarsError:  # It is not UTF-8.
             return None
 
@@ -123,11 +123,11 @@ class _Column:
         self._codes.append(np.empty(n_rows, np.int32))
         _code_column(text, ends, width, self.n_slots, self.interned, self._codes[-1])
 
-    def coded(self, name: str) -> Coded:
+    def coded(self) -> Coded:
         """The fields as Polars would read them."""
         starts = self.interned.starts[1 : self.interned.starts[0] + 2]
         spelled = self.interned.spelled[: starts[-1]]
-        texts = lists(pl.Series(spelled), starts).cast(pl.Binary).cast(pl.String).alias(name)
+        texts = lists(pl.Series(spelled), starts).cast(pl.Binary).cast(pl.String)
         if _RETURN in spelled:
             texts = texts.str.strip_suffix("\r")
         if _QUOTE in spelled:
