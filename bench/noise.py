@@ -50,9 +50,10 @@ def findings(settings: Settings) -> list[Target]:
     n_pairs = len(bk.rules(journey(), **pairs)) // 2
     early = bk.rules(journey("week <= 26"), **pairs)
     lasting = 100 * np.mean(early.measure(journey("week > 26")).column("affinity") > 1.5)
-    # This count gives about 100,000 rules.
-    plain = best(lambda: bk.rules(journey(customer=None), min_count=4))
-    judged = best(lambda: bk.rules(journey(), min_count=4, measures="adjusted_p_value"))
+    # These are about 100,000 rules.
+    many = {"min_count": 15, "max_size": 2, "min_confidence": 0}
+    plain = best(lambda: bk.rules(journey(customer=None), **many))
+    judged = best(lambda: bk.rules(journey(), measures=["affinity", "adjusted_p_value"], **many))
     rows = [[n_pairs, len(early) // 2, lasting, plain.seconds, judged.seconds]]
     print_table(
         "Findings", ["Pairs", "Early pairs", "% that last", "Rules (s)", "Judged (s)"], rows

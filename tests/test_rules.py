@@ -350,6 +350,8 @@ def test_itemsets_give_the_rules_that_their_baskets_do(kind, basis, tmp_path):
         ("closed", {"max_size": 2}, {}, "`max_size`"),
         ("frequent", {"max_size": 2}, {"basis": "closed"}, "`max_size`"),
         ("frequent", {}, {"min_count": 1}, "2 baskets or more"),
+        ("closed", {"top": 3}, {"min_count": 2}, "4 baskets or more"),
+        ("closed", {"top": 3, "by": "affinity"}, {}, "`top`"),
         ("frequent", {}, {"max_p_value": 0.05}, "from the baskets"),
         ("frequent", {}, {"by": "value"}, "needs baskets"),
         ("frequent", {}, {"where": "x > 1"}, "needs baskets"),

@@ -21,7 +21,8 @@ from basketry.model.itemsets import Itemsets
 from basketry.model.rules import Rules
 from basketry.options.choices import VALUE_MEASURES
 from basketry.options.keywords import READING
-from basketry.options.table import Options
+from basketry.options.table import DEFAULT_TOP, Options
+from basketry.support.exact import whole
 from basketry.support.progress import watching
 
 _FOR_BASKETS = (*READING, "min_share", "min_value", "min_customers", "algorithm")
@@ -35,13 +36,17 @@ def rules_of_itemsets(itemsets: Itemsets, options: Options) -> Rules:
         if name in (*_FOR_BASKETS, *VALUE_MEASURES):
             raise BasketryError(f"`{name}` needs baskets, and these are itemsets. {_INSTEAD}")
     floor = least_count(replace(options, **mined_thresholds(origin)), context)
+    is_top = "top" in origin.options or not any(mined_thresholds(origin).values())
+    is_cut = is_top and len(itemsets) == whole(origin.options.get("top", DEFAULT_TOP), "top")
+    if is_cut and options.has_threshold and origin.verb != "load":
+        # The last place may have been shared.
+        floor = max(floor, int(itemsets.found.counts.min()) + 1)
     if not options.has_threshold:
         top = options.top if "top" in options.given else None
         options = replace(options, min_count=floor, top=top, notes=())
     elif least_count(options, context) < floor:
         raise BasketryError(
-            f"These itemsets are in {floor:,} baskets or more, so they cannot give rarer rules. "
-            "Mine again with the lower threshold."
+            f"These itemsets can give only the rules of {floor:,} baskets or more. {_INSTEAD}"
         )
     found, baseline = itemsets.found, options.baseline or origin.baseline
     # A closed itemset shows that its items pass the threshold, as a frequent one does.
@@ -73,7 +78,8 @@ def _table(itemsets: Itemsets, criteria: Criteria, run: Run) -> Found:
         )
     if verb == "closed" or query.kind == "closed":
         # The commonest closed itemsets still hold all their closed subsets.
-        allowed = ["top"] * (verb == "closed") + ["category"] * (verb == query.kind)
+        is_by_count = itemsets.origin.options.get("by", "count") in ("count", "support")
+        allowed = ["top"] * (verb == "closed" and is_by_count) + ["category"] * (verb == query.kind)
         try:
             itemsets.require_complete(f"`basis` {criteria.basis}", allowed)
         except BasketryError as error:

@@ -1,9 +1,8 @@
 """The figures of a result that are worked out on baskets: its own, or others."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,7 +16,7 @@ from basketry.mining.job import Job, open_job
 from basketry.mining.query import least_count
 from basketry.model.baskets import Baskets
 from basketry.model.itemsets import Itemsets
-from basketry.model.measured import Measured, needs_customers
+from basketry.model.measured import Measured, OnRequest, needs_customers
 from basketry.model.result import Origin
 from basketry.model.rules import Rules, mean_values
 from basketry.options.checks import several
@@ -81,7 +80,7 @@ def with_figures(result: Findings, chance: Chance, names: Iterable[str]) -> Find
 
 def measure_again(result: Itemsets | Rules, source: Source, options: Options) -> Measured:
     origin, catalog = result.origin, result.origin.context.catalog
-    with open_job(source, options, on_disk=True) as job:
+    with open_job(source, options) as job:
         baskets, context = job.baskets, job.baskets.context
         chance = chance_of(replace(job, options=_as_mined(options, origin, baskets)))
         origin = replace(
@@ -92,26 +91,25 @@ def measure_again(result: Itemsets | Rules, source: Source, options: Options) ->
             baseline=chance.baseline,
         )
         ids = catalog.ids_in(context.catalog)
-        names = [name for name in CHANCE_MEASURES if name != "customers" or context.has_customers]
         fresh: Measured
         if isinstance(result, Itemsets):
-            fresh = _itemsets_again(
-                result, ids, origin, job, partial(with_figures, chance=chance, names=names)
-            )
+            fresh = _itemsets_again(result, ids, origin, job)
         else:
-            fresh = _rules_again(
-                result,
-                ids,
-                origin,
-                job,
-                partial(with_figures, chance=chance, names=[*names, "opportunity"]),
-            )
+            fresh = _rules_again(result, ids, origin, job)
+
+    def figures_of(own: Measured, names: Sequence[str]) -> Mapping[str, np.ndarray]:
+        return with_figures(own._renumbered(ids), chance, names).figures
+
+    names = [name for name in CHANCE_MEASURES if name != "customers" or context.has_customers]
+    names += ["opportunity"] * (isinstance(result, Rules) and context.has_values)
+    fresh = replace(fresh, on_request=OnRequest(names, figures_of))
     shown = [name for name in result.measures if fresh.has(name)]
     if "adjusted_p_value" in shown and chance.baseline == "independence":
         # The textbook corrects for the rules that were found, and these baskets found none.
         shown.remove("adjusted_p_value")
     shown += ["customers"] * context.has_customers
-    return replace(fresh, measures=(*fresh.measures, *shown)).with_measures(*options.measures)
+    fresh = replace(fresh, measures=(*fresh.measures, *shown))
+    return fresh.with_measures(*options.measures)
 
 
 def mined_thresholds(origin: Origin) -> dict[str, Any]:
@@ -161,10 +159,8 @@ def _as_mined(options: Options, origin: Origin, baskets: Baskets) -> Options:
     )
 
 
-def _itemsets_again(
-    itemsets: Itemsets, ids: Ids, origin: Origin, job: Job, judged: Callable[[Itemsets], Itemsets]
-) -> Itemsets:
-    """They are measured and `judged` in the `ids` of the job's baskets, and get their own back."""
+def _itemsets_again(itemsets: Itemsets, ids: Ids, origin: Origin, job: Job) -> Itemsets:
+    """`ids` gives each item's id in the job's baskets."""
     baskets, own_sets, by_value = (
         job.baskets,
         itemsets.found.sets,
@@ -186,14 +182,11 @@ def _itemsets_again(
         basket_value=itemsets.basket_values is not None,
         parents=baskets.context.catalog.parents,
     )
-    found = Found(sets, new.counts, new.values)
-    fresh = judged(Itemsets(found, origin, None, None, new.item_values, new.basket_values, False))
-    return replace(fresh, found=replace(found, sets=own_sets))
+    found = Found(own_sets, new.counts, new.values)
+    return Itemsets(found, origin, None, None, new.item_values, new.basket_values, False)
 
 
-def _rules_again(
-    rules: Rules, ids: Ids, origin: Origin, job: Job, judged: Callable[[Rules], Rules]
-) -> Rules:
+def _rules_again(rules: Rules, ids: Ids, origin: Origin, job: Job) -> Rules:
     baskets, own = job.baskets, rules.found
 
     def counted(sets: Sets, *, values: bool = False) -> tuple[Ints, Ints | None]:
@@ -206,14 +199,11 @@ def _rules_again(
     )
     counts, values = counted(united(left, right), values=baskets.context.has_values)
     sides, worth = counted(Sets.join([left, right]))[0].reshape(2, -1), mean_values(baskets)
-    found = FoundRules(left, right, counts, sides[0], sides[1], values)
-    fresh = Rules(
-        found,
+    return Rules(
+        FoundRules(own.antecedents, own.consequents, counts, sides[0], sides[1], values),
         origin,
         None if worth is None else np.append(worth, 0)[ids],
         # A rule that no basket holds has no ratio from which to recover its sides' counts.
         measures=("antecedent_count", "consequent_count"),
         figures={name: figure for name, figure in rules.figures.items() if name == "weight"},
     )
-    found = replace(found, antecedents=own.antecedents, consequents=own.consequents)
-    return replace(judged(fresh), found=found)

@@ -193,4 +193,5 @@ class Itemsets(Measured):
 
     def _renumbered(self, ids: Ids) -> Self:
         sets = self.found.sets
-        return replace(self, found=replace(self.found, sets=Sets(sets.offsets, ids[sets.items])))
+        found = replace(self.found, sets=Sets(sets.offsets, ids[sets.items]))
+        return replace(self, found=found, on_request=None)

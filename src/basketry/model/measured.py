@@ -1,9 +1,9 @@
 """What `Itemsets` and `Rules` have in common as to their measures."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import ClassVar, Self, Unpack
+from typing import ClassVar, NamedTuple, Self, Unpack
 
 import numpy as np
 import polars as pl
@@ -24,9 +24,16 @@ from basketry.options.signatures import takes_options_of
 _STORED = (*CHANCE_MEASURES, "opportunity", "weight")
 
 
+class OnRequest(NamedTuple):
+    """The figures that a result of `measure` can still get from its baskets, and how."""
+
+    names: Sequence[str]
+    figures_of: Callable[["Measured", Sequence[str]], Mapping[str, np.ndarray]]
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Measured(Result):
-    """A result whose `figures` were worked out on its baskets, which it does not keep."""
+    """A result whose `figures` were worked out on baskets. Mining does not keep those."""
 
     # The measures that may be asked for, and those that "all" stands for.
     known: ClassVar[Sequence[str]]
@@ -35,6 +42,7 @@ class Measured(Result):
     # The columns beyond the usual ones.
     measures: tuple[str, ...] = field(default=(), kw_only=True)
     figures: Mapping[str, np.ndarray] = field(default_factory=dict, kw_only=True)
+    on_request: OnRequest | None = field(default=None, kw_only=True)
 
     @classmethod
     @abstractmethod
@@ -56,8 +64,8 @@ class Measured(Result):
     def with_measures(self, *names: str) -> Self:
         """The same rows with more columns.
 
-        A result does not keep its baskets, so a measure such as "affinity" must be asked for with
-        `measures` when mining, or come from `measure`.
+        A mined result does not keep its baskets. So ask for a measure such as "affinity" with
+        `measures` when you mine, or call `measure` first.
 
         Args:
             names: Measures, such as "leverage". "all" adds every one that the result can give.
@@ -69,7 +77,8 @@ class Measured(Result):
             else:
                 self._require(name)
                 added.append(name)
-        return replace(self, measures=tuple(dict.fromkeys((*self.measures, *added))))
+        measures = tuple(dict.fromkeys((*self.measures, *added)))
+        return replace(self, measures=measures, figures=self._figures_with(measures))
 
     @takes_options_of("measure")
     def measure(self, source: object, **keywords: Unpack[MeasureKeywords]) -> Self:
@@ -98,12 +107,14 @@ class Measured(Result):
 
     def has(self, name: str) -> bool:
         """Whether `column` can give this measure."""
-        return name in self.figures or not self._lack(name)
+        is_requestable = self.on_request is not None and name in self.on_request.names
+        return name in self.figures or is_requestable or not self._lack(name)
 
     def column(self, name: str) -> np.ndarray:
         """One measure of every row, whether or not it is among the columns. NaN stands for null."""
         self._require(name)
-        return self.figures[name] if name in self.figures else self._derived(name)
+        figures = self._figures_with([name])
+        return figures[name] if name in figures else self._derived(name)
 
     def sort_keys(self, name: str) -> list[np.ndarray]:
         """Figures that are lowest for the best row by a measure, with the chief ones last, as
@@ -123,8 +134,14 @@ class Measured(Result):
         return chosen._take(order[np.lexsort([key[order] for key in keys])[:top]])
 
     def _require(self, name: str) -> None:
-        if name not in self.figures and (lack := self._lack(name)):
+        if not self.has(name) and (lack := self._lack(name)):
             raise lack
+
+    def _figures_with(self, names: Sequence[str]) -> Mapping[str, np.ndarray]:
+        source = self.on_request
+        if source and (missing := [*({*names} & {*source.names}) - {*self.figures}]):
+            return source.figures_of(self, missing)
+        return self.figures
 
     def _needs_baskets(self, name: str) -> BasketryError:
         if name == "customers" and not self.origin.context.has_customers:

@@ -162,7 +162,7 @@ class Rules(Measured):
         if worth is not None:
             worth = np.where(np.isin(ids, right.items), worth, 0)[ids >= 0]
         found = replace(self.found, antecedents=left, consequents=right)
-        return replace(self, found=found, worth=worth)
+        return replace(self, found=found, worth=worth, on_request=None)
 
 
 def mean_values(baskets: Baskets) -> Floats | None:
