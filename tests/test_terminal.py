@@ -108,6 +108,6 @@ def test_a_notebook_gets_tables_in_which_names_stay_text():
 
 
 def test_money():
-    assert money(1234.5678, "$") == "$1,235"
-    assert money(-12.5, "EUR") == "\N{MINUS SIGN}EUR\N{NO-BREAK SPACE}12.50"
+    assert money(1234.5678) == "1,235"
+    assert money(-12.5) == "\N{MINUS SIGN}12.50"
     assert "worth 1.50 in all" in repr(bk.read([{"a": 1.5}]))

@@ -8,9 +8,9 @@ from typing import Any
 from basketry.errors import BasketryError
 from basketry.options.choices import ITEMSET_VERBS
 from basketry.options.keywords import READING, options_of
-from basketry.options.table import DEFAULT_TOP, ROLES, Options
+from basketry.options.table import DEFAULT_TOP, Options
 
-_LINE_OPTIONS = (*ROLES, "products")
+_LINE_OPTIONS = ("item", "quantity", "price", "value", "label", "category", "products")
 _NEEDS = {
     "level": ("category", "the column that groups the items"),
     "products_key": ("products", "the table that has that column"),

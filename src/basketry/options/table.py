@@ -25,8 +25,6 @@ from basketry.support.exact import positive, proportion, whole
 from basketry.support.machine import DEFAULT_MAX_RESULTS, available_threads
 
 DEFAULT_TOP = 100
-# The options that each name a column of order lines.
-ROLES = ("item", "quantity", "price", "value", "label", "category")
 _UNRECORDED = ("progress", "output", "format", "count", "unsorted", "spark")
 
 
@@ -310,22 +308,15 @@ class Options(_Input, _Thresholds, _Constraints, _Output, _Page, _Cleaning, _Fil
     def recorded(self) -> dict[str, Any]:
         """What a result keeps of `given`: what shaped it, and of `products` only a name."""
         kept = {name: own for name, own in self.given.items() if name not in _UNRECORDED}
-        if self.products is not None:
+        if "products" in kept:
             is_file = isinstance(self.products, str | PathLike)
             kept["products"] = basename(self.products) if is_file else type(self.products).__name__
         return kept
 
     @property
-    def columns(self) -> dict[str, Column]:
-        """The column of each role that was given."""
-        named = {role: several(getattr(self, role)) for role in ROLES}
-        columns = {role: own[-1] for role, own in named.items() if own not in ((), (None,))}
-        if self.level == "category":
-            columns["item"] = columns.pop("category")
-            columns.pop("label", None)
-        return columns
-
-    @property
     def named(self) -> tuple[Column, ...]:
-        """Every column that an option names."""
-        return (*self.basket, *self.columns.values(), *filter(None, [self.customer]))
+        """The columns of the source that options name. `products` may have the others."""
+        described = (self.label, *self.category) if self.products is None else ()
+        single = self.quantity, self.price, self.value, self.customer
+        every = *self.basket, *self.item, *single, *described
+        return tuple(own for own in every if own is not None)

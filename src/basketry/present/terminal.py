@@ -184,12 +184,11 @@ def _usual_decimals(baskets: Baskets) -> int:
     return decimals - sum(int(own <= _UNUSUAL * n_values) for own in n_longer)
 
 
-def money(value: float, currency: str = "") -> str:
-    """A value rounded for reading. A currency's code is set off by a space, and a sign is not."""
+def money(value: float) -> str:
+    """A value rounded for reading."""
     size = abs(value)
     digits = f"{size:,.0f}" if size >= 100 or isinstance(value, int) else _text("", size)
-    gap = "\N{NO-BREAK SPACE}" * currency[-1:].isalpha()
-    return "\N{MINUS SIGN}" * (value < 0) + currency + gap + digits
+    return "\N{MINUS SIGN}" * (value < 0) + digits
 
 
 def counted(number: int, noun: str) -> str:

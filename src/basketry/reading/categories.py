@@ -32,8 +32,10 @@ def with_categories(catalog: Catalog, levels: pl.DataFrame) -> tuple[Catalog, Id
         above = np.where(ids >= 0, ids, above)
     whole = Catalog(known.items, None, parents, catalog.ignore_case, tuple(levels.columns))
     if catalog.labels is not None:
-        whole = replace(whole, labels=known.items.alias("label").scatter(above, catalog.labels))
-        whole = replace(whole, labels=whole.short_names)
+        places = np.arange(len(whole))
+        places[above] = len(whole) + np.arange(len(above))
+        whole = replace(whole, labels=pl.concat([known.items, catalog.labels])[places])
+        whole = replace(whole, labels=whole.short_names.alias("label"))
     return whole, above
 
 
