@@ -19,7 +19,7 @@ from basketry.engine.native.pointers import Struct, struct
 OVERRIDDEN = {
     CPUDispatcher: ["get_call_template"],
     NullCache: ["load_overload", "save_overload"],
-    JITCodeLibrary: ["_optimize_functions", "_optimize_final_module", "_finalize_final_module"],
+    JITCodeLibrary: ["add_linking_library", "_optimize_functions", "_optimize_final_module", "finalize"],
     CompilerBase: ["define_pipelines"],
     CompileResult: ["_reduce", "_rebuild"],
 }

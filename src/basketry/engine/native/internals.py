@@ -7,6 +7,7 @@ trusted.
 
 import pickle
 from collections.abc import Callable
+from contextlib import suppress
 from types import SimpleNamespace
 from typing import Any
 
@@ -26,11 +27,13 @@ from numba.extending import infer_getattr
 from basketry.engine.native.cache import KernelFiles
 
 _OPTIONS = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-# These serve `with` blocks, inner functions and array expressions, which need to allocate.
+# These serve `with` blocks, inner functions and array expressions, which need to allocate, and
+# `inspect_types`.
 _NEEDLESS_PASSES = (
     untyped_passes.WithLifting,
     untyped_passes.InlineClosureLikes,
     typed_passes.NopythonRewrites,
+    typed_passes.AnnotateTypes,
 )
 
 
@@ -123,8 +126,32 @@ class _FoldTraits(FunctionPass):
         return True
 
 
+class _Typing:
+    """Numba's typing context, which otherwise tries every overload of `+` at each use of it."""
+
+    def __init__(self) -> None:
+        self._signatures: dict[tuple[Any, ...], Any] = {}
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(cpu_target.typing_context, name)
+
+    def resolve_function_type(self, function: Any, args: Any, kws: Any) -> Any:
+        call = function, *args, *dict(kws).items()
+        if self._signatures.get(call) is None:
+            resolve = cpu_target.typing_context.resolve_function_type
+            self._signatures[call] = resolve(function, args, kws)
+        return self._signatures[call]
+
+
 class _KernelCode(JITCodeLibrary):
     """Optimised once, where Numba makes three rounds in order to drop reference counts."""
+
+    def add_linking_library(self, library: Any) -> None:
+        # The linker takes only what is already called, so each callee must follow all its callers.
+        for callee in library, *(library._linking_libraries if type(library) is _RoutineCode else ()):
+            with suppress(ValueError):
+                self._linking_libraries.remove(callee)
+            super().add_linking_library(callee)
 
     def _optimize_functions(self, module: llvm.ModuleRef) -> None:
         module.data_layout = self._codegen._data_layout
@@ -139,25 +166,23 @@ class _KernelCode(JITCodeLibrary):
 
 
 class _RoutineCode(_KernelCode):
-    """Stops at LLVM's source form. Numba would optimise a routine and make machine code of it
-    once for itself and once more for each caller above it, though only the kernel's copy runs."""
+    """Stops at LLVM's source form. Numba would link a routine, optimise it and make machine code
+    of it once for itself and once more for each caller above it. Only the kernel's copy runs."""
 
     @property
     def codegen(self) -> Any:
         return SimpleNamespace(set_env=lambda name, environment: None)
 
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
+    def finalize(self) -> None:
         self._finalized = True
 
 
 class _KernelCompiler(CompilerBase):
-    code = _KernelCode
+    code, typing = _KernelCode, _Typing()
 
     def define_pipelines(self) -> list[Any]:
         state = self.state
+        state.typingctx = self.typing
         state.library = self.code(state.targetctx.codegen(), state.func_id.func_qualname)
         state.library.enable_object_caching()
         pipeline = DefaultPassBuilder.define_nopython_pipeline(state)
