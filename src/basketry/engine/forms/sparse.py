@@ -35,8 +35,7 @@ from basketry.engine.state import (
 
 # The slot of a column that the child does not keep.
 DROPPED = -(2**31)
-# How many rows ahead memory is fetched, and how many entries are put in order within the cache.
-_AHEAD = 12
+# So many entries are put in order at a time, within the processor's cache.
 _STRETCH = 1 << 17
 
 
@@ -50,7 +49,8 @@ def project(w: Walk, node: Node, column: int) -> int:
     for at in range(n):
         n_entries += starts[rows[at] + 1] - starts[rows[at]]
         count += rows[at] < node.n_baskets
-        prefetch(node.entries + entries[min(at, _AHEAD)])
+        prefetch(node.entries + entries[at])
+        prefetch(node.entries + entries[at] + 16)
     w.budget -= n_entries
     w.count, w.has_returns = count, count < n
     if count < w.min_count:
@@ -71,11 +71,6 @@ def project(w: Walk, node: Node, column: int) -> int:
 
     w.n_selected, w.n_entries = n, 0
     for at in range(n):
-        coming = node.entries + entries[min(at + _AHEAD, n - 1)]
-        prefetch(coming)
-        prefetch(coming + 16)
-        if w.forbids:
-            prefetch(coming + -8)
         w.selected_rows[at], w.selected_entries[at] = rows[at], entries[at]
         _append(w, node, at, entries[at] + 1, starts[rows[at] + 1], w.by_value)
         w.row_ends[at] = w.n_entries
