@@ -165,7 +165,7 @@ def mask_rows(offsets: Ints, items: Ids, bits: Ints, masks: Ints) -> None:
 
 
 @inlined
-def _worth(values: Ints, at: np.uint64, scale: tuple[int, int]) -> int:
+def _worth(values: Ints, at: int, scale: tuple[int, int]) -> int:
     sign, least = scale
     return max(least, sign * values[at] if len(values) else sign)
 

@@ -2,7 +2,7 @@
 
 import ctypes
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -73,6 +73,9 @@ class _Warming:
 
     def __init__(self) -> None:
         self.work = 0
+
+    def skip(self) -> None:
+        self.work = TUNING.work_without_masks
 
     def wants_masks(self, query: Query, n_entries: int = 0) -> bool:
         # Building the root alone takes many steps for each entry.
@@ -275,4 +278,4 @@ class WalkDriver:
 
 
 def _turn(node: Node) -> int:
-    return ctypes.c_int64.from_address(node.cursor).value
+    return ctypes.c_int64.from_address(cast(int, node.cursor)).value

@@ -9,7 +9,7 @@ import pickle
 from collections.abc import Callable
 from contextlib import suppress
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, ClassVar
 
 import llvmlite.binding as llvm
 from numba import config, types
@@ -27,14 +27,6 @@ from numba.extending import infer_getattr
 from basketry.engine.native.cache import KernelFiles
 
 _OPTIONS = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-# These serve `with` blocks, inner functions and array expressions, which need to allocate, and
-# `inspect_types`.
-_NEEDLESS_PASSES = (
-    untyped_passes.WithLifting,
-    untyped_passes.InlineClosureLikes,
-    typed_passes.NopythonRewrites,
-    typed_passes.AnnotateTypes,
-)
 
 
 def processor() -> tuple[str, str, str]:
@@ -58,8 +50,8 @@ class Kernel(CPUDispatcher):
     """A compiled function that Python calls, and that is kept on disk."""
 
     def __init__(self, function: Callable[..., Any], *, allocates: bool) -> None:
-        compiler = {} if allocates else {"pipeline_class": _KernelCompiler}
-        super().__init__(function, {}, _OPTIONS | {"_nrt": allocates}, **compiler)
+        compiler = _AllocatingCompiler if allocates else _KernelCompiler
+        super().__init__(function, {}, _OPTIONS | {"_nrt": allocates}, compiler)
         self._cache = _Cache(KernelFiles(function), allocates=allocates)
 
     def is_ready(self, *arguments: object) -> bool:
@@ -143,15 +135,20 @@ class _Typing:
         return self._signatures[call]
 
 
-class _KernelCode(JITCodeLibrary):
-    """Optimised once, where Numba makes three rounds in order to drop reference counts."""
+class _Code(JITCodeLibrary):
+    """Links the routines that it calls, and those that they call."""
 
     def add_linking_library(self, library: Any) -> None:
+        callees = library._linking_libraries if isinstance(library, _RoutineCode) else []
         # The linker takes only what is already called, so each callee must follow all its callers.
-        for callee in library, *(library._linking_libraries if type(library) is _RoutineCode else ()):
+        for callee in library, *callees:
             with suppress(ValueError):
                 self._linking_libraries.remove(callee)
             super().add_linking_library(callee)
+
+
+class _KernelCode(_Code):
+    """Optimised once, where Numba makes three rounds in order to drop reference counts."""
 
     def _optimize_functions(self, module: llvm.ModuleRef) -> None:
         module.data_layout = self._codegen._data_layout
@@ -177,19 +174,35 @@ class _RoutineCode(_KernelCode):
         self._finalized = True
 
 
-class _KernelCompiler(CompilerBase):
-    code, typing = _KernelCode, _Typing()
+class _AllocatingCompiler(CompilerBase):
+    code: ClassVar[type[_Code]] = _Code
+    needless_passes: ClassVar[tuple[type, ...]] = ()
 
     def define_pipelines(self) -> list[Any]:
         state = self.state
-        state.typingctx = self.typing
         state.library = self.code(state.targetctx.codegen(), state.func_id.func_qualname)
         state.library.enable_object_caching()
         pipeline = DefaultPassBuilder.define_nopython_pipeline(state)
-        pipeline.passes = [step for step in pipeline.passes if step[0] not in _NEEDLESS_PASSES]
+        pipeline.passes = [step for step in pipeline.passes if step[0] not in self.needless_passes]
         pipeline.add_pass_after(_FoldTraits, untyped_passes.IRProcessing)
         pipeline.finalize()
         return [pipeline]
+
+
+class _KernelCompiler(_AllocatingCompiler):
+    code: ClassVar[type[_Code]] = _KernelCode
+    # These serve `with` blocks, inner functions, array expressions and `inspect_types`.
+    needless_passes = (
+        untyped_passes.WithLifting,
+        untyped_passes.InlineClosureLikes,
+        typed_passes.NopythonRewrites,
+        typed_passes.AnnotateTypes,
+    )
+    typing = _Typing()
+
+    def define_pipelines(self) -> list[Any]:
+        self.state.typingctx = self.typing
+        return super().define_pipelines()
 
 
 class _RoutineCompiler(_KernelCompiler):
