@@ -5,7 +5,7 @@ import shlex
 from decimal import Decimal
 
 import pytest
-from conftest import SHARED
+from conftest import SHARED, missing
 
 import basketry as bk
 from basketry.cli import main
@@ -15,14 +15,15 @@ ANSWERS = SHARED / "expected" / "answers.tsv"
 
 def answers():
     if not ANSWERS.is_file():
-        reason = "the right answers are not in ../shared/expected"
-        return [pytest.param(None, marks=pytest.mark.skip(reason=reason))]
+        return [None]
     rows = csv.DictReader(ANSWERS.read_text().splitlines(), delimiter="\t", quoting=csv.QUOTE_NONE)
     return [pytest.param(row, id="{command} {file} {options}".format(**row)) for row in rows]
 
 
 @pytest.mark.parametrize("answer", answers())
 def test_answer(answer, data, tmp_path):
+    if answer is None:
+        missing("the right answers are not in ../shared/expected")
     path = tmp_path / "result.parquet"
     command = [answer["command"], str(data / answer["file"]), *shlex.split(answer["options"])]
     assert main([*command, "-o", str(path)]) == 0

@@ -19,7 +19,12 @@ from basketry.engine.native.pointers import Struct, struct
 OVERRIDDEN = {
     CPUDispatcher: ["get_call_template"],
     NullCache: ["load_overload", "save_overload"],
-    JITCodeLibrary: ["add_linking_library", "_optimize_functions", "_optimize_final_module", "finalize"],
+    JITCodeLibrary: [
+        "add_linking_library",
+        "_optimize_functions",
+        "_optimize_final_module",
+        "finalize",
+    ],
     CompilerBase: ["define_pipelines"],
     CompileResult: ["_reduce", "_rebuild"],
 }

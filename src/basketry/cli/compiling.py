@@ -19,9 +19,13 @@ from basketry.engine.ranking.best_first import PILE_ROWS, best_first
 from basketry.engine.walk_driver import WARMING
 from basketry.errors import BasketryError
 from basketry.model.baskets import Baskets
+from basketry.model.table import NameLists
+from basketry.reading.files import open_file
+from basketry.reading.formats.coded_rows import CodedRows
 from basketry.scale.projection import pair_counts, slices
 from basketry.synthetic import generate
 from basketry.verbs import analysis, mining
+from basketry.writing.cells import lines
 
 
 def compile_everything() -> str:
@@ -31,9 +35,9 @@ def compile_everything() -> str:
     WARMING.skip()
     with TemporaryDirectory() as folder:
         shop = _read(Path(folder))
-        _mine(shop, Path(folder))
+        _mine(shop)
         _analyse(shop)
-    _reach_what_needs_size(shop)
+        _reach_what_needs_size(shop, Path(folder))
     return f"Everything is compiled for this kind of processor, and kept in {kept_in}."
 
 
@@ -44,7 +48,14 @@ def _read(folder: Path) -> Baskets:
     mining.read(folder / "baskets.csv")
     generate("shop.D2k", output=(path := folder / "shop.csv"))
     pl.read_csv(path, infer_schema=False).sample(fraction=1, shuffle=True, seed=0).write_csv(path)
-    mining.closed(path, basket="InvoiceNo", item="StockCode", category="Category", top=5)
+    mining.rules(
+        path,
+        basket="InvoiceNo",
+        item="StockCode",
+        category="Category",
+        min_count=200,
+        basis="closed",
+    )
     return mining.read(
         path,
         basket="InvoiceNo",
@@ -56,19 +67,20 @@ def _read(folder: Path) -> Baskets:
     )
 
 
-def _mine(shop: Baskets, folder: Path) -> None:
-    mining.closed([["tea", "jam"]]).write(folder / "itemsets.csv")
+def _mine(shop: Baskets) -> None:
     mining.maximal(shop, min_count=20)
     mining.generators(shop, min_count=20)
     mining.share_frequent(shop, top=5, item_values=True)
     mining.share_frequent(shop, top=5, closed=True)
     for basis in "all", "closed", "minimal":
         mining.rules(shop, min_count=20, basis=basis, measures="all", min_improvement=0.01)
-    mining.rules(shop, min_count=20, measures="p_value", baseline="independence")
+    mining.rules(shop, min_count=20, measures="all", baseline="independence").to_polars()
+    # Many closed sets, of which each item brings its twin along.
+    dense = [[item for item in range(20) if item % 10 != gap] for gap in range(10)]
     verbs: dict[str, Callable[..., object]]
     verbs = {"share": mining.share_frequent, "frequent": mining.frequent, "closed": mining.closed}
     for name, algorithm in classic.ALGORITHMS.items():
-        verbs[algorithm.verb]([range(10), range(1, 10)], min_count=1, algorithm=name)
+        verbs[algorithm.verb](dense, min_count=5, algorithm=name)
 
 
 def _analyse(shop: Baskets) -> None:
@@ -79,8 +91,12 @@ def _analyse(shop: Baskets) -> None:
     mining.rules(shop, min_count=20).recommend(shop)
 
 
-def _reach_what_needs_size(shop: Baskets) -> None:
+def _reach_what_needs_size(shop: Baskets, folder: Path) -> None:
     """Only large inputs take these ways."""
+    (path := folder / "lines.csv").write_text("1,tea\n1,jam\n")
+    coded = CodedRows(open_file(str(path)), ",", 2, {"basket": 0, "item": 1}, ["basket"])
+    list(coded.batches(0, 1000, threads=1))
+    lines(NameLists(Sets.of([[0]]), pl.Series(["tea"])), b"\n")
     pair_counts(slices(next(shop.rows.chunks()), 1000), np.arange(2, dtype=np.int32))
     n = 2 * PILE_ROWS
     best_first([Found(Sets(np.arange(n + 1), np.arange(n, dtype=np.int32)), np.arange(n))])
