@@ -240,7 +240,7 @@ def _reading(name: str) -> Iterator[None]:
 def _unpacking(file: File, kind: str, damage: type[Exception]) -> Iterator[None]:
     try:
         yield
-    except (OSError, EOFError, zlib.error, damage) as error:
+    except (OSError, EOFError, UnicodeError, zlib.error, damage) as error:
         raise BasketryError(f"{file.name} is a damaged {kind} file: {first_line(error)}.") from None
     except RuntimeError as error:  # A password, or a method that Python lacks.
         raise BasketryError(f"Unzip {file.name} first: {first_line(error)}.") from None

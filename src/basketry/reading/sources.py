@@ -43,6 +43,8 @@ _Part = Table | BasketText | Spmf | Draft
 
 # What reading into memory takes, for a byte of text and for a cell of a table.
 _BYTES_PER_BYTE, _BYTES_PER_CELL, _CELLS_IN_A_LIST = 12, 60, 50
+# An order line takes the same however wide it is.
+_BYTES_PER_LINE = 100
 # The part of the room that unzipped or decoded text may take before it goes to a scratch file.
 _SPOOLED = 1 / 8
 
@@ -158,6 +160,8 @@ def _size(file: File, options: Options, room: int | None) -> int:
     else:
         size = _BYTES_PER_BYTE * file.size
         held = size if file.format != "text" or holds_arrays(file) or holds_objects(file) else 0
+        if options.layout == "lines" and not held:
+            size = _BYTES_PER_LINE * file.size * file.start.count(file.line_end) // len(file.start)
     if options.memory and held > room:
         raise too_small(f"{file.name} can only be read in one piece. Give it as CSV or Parquet")
     return size
@@ -167,4 +171,4 @@ def _frame_size(frame: pl.LazyFrame, options: Options, name: str) -> int:
     with reading(name):
         n_rows, dtypes = frame.select(pl.len()).collect().item(), frame.collect_schema().dtypes()
     width = sum(_CELLS_IN_A_LIST if dtype.is_nested() else 1 for dtype in dtypes)
-    return n_rows * (len(options.named) if options.layout == "lines" else width) * _BYTES_PER_CELL
+    return n_rows * (_BYTES_PER_LINE if options.layout == "lines" else width * _BYTES_PER_CELL)
