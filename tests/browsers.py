@@ -114,9 +114,14 @@ class Browser:
         self._centred(selector).click()
 
     def fill(self, selector, text):
+        """A line's end presses Enter. Keys are slow, so only a line's last one is really typed."""
         box = self.element(selector)
-        self.value("arguments[0].focus(), arguments[0].select()", box)
-        self.press(Keys.BACKSPACE, text.replace("\n", Keys.ENTER))
+        for line in text.splitlines(keepends=True):
+            *start, last = line.removesuffix("\n")
+            self.value(
+                "arguments[0].focus(), (arguments[0].value = arguments[1])", box, "".join(start)
+            )
+            self.press(Keys.END, last, Keys.ENTER * line.endswith("\n"))
 
     def press(self, *keys):
         ActionChains(self.driver).send_keys(*keys).perform()

@@ -149,7 +149,7 @@ def test_the_suggestions_work_by_keyboard_and_by_mouse(visit, shop):
 
     page.fill("#search", "pizza")
     page.click("#search-list li:nth-child(2)")
-    page.fill("#search", "yeast" + Keys.DOWN + Keys.ENTER)
+    page.press("yeast", Keys.DOWN, Keys.ENTER)
     assert page.each("#active-filters button") == [f"With {names[1]}", "With Dried yeast"]
     rules = listed(page, shop)
     assert rules and all({names[1], "Dried yeast"} <= labels(rule) for rule in rules)
@@ -191,9 +191,10 @@ def test_a_product_s_page_holds_its_figures(visit, shop, orders, folder):
         rule.missed_count,
         pytest.approx(rule.opportunity, abs=0.5),
     )
+    promise = page.text("#product-rules")
     page.click("#product-rules")
     assert page.each("#active-filters button") == ["With Bird feeder"]
-    assert not page.value("product.open") and listed(page, shop)
+    assert not page.value("product.open") and promise == f"List its {len(listed(page, shop))} rules"
 
 
 def test_a_product_in_no_listed_rule_has_its_page_and_its_offers(visit, orders, folder):
@@ -347,6 +348,8 @@ def test_a_narrow_screen_shows_labels_whole_and_apart(visit, retail):
             for other in boxes[:at]:
                 sides = ("left", "right"), ("top", "bottom")
                 assert any(max(box[a], other[a]) >= min(box[b], other[b]) for a, b in sides)
+    names = page.each("#rule-table tbody tr:first-child [data-name]", "e.dataset.name")
+    assert names == ["Confidence", "Against chance", "Baskets", "Customers"]
     page.element("#more").send_keys(Keys.ENTER)
     row, box = page.value("[document.activeElement.sectionRowIndex, "
         "document.activeElement.getBoundingClientRect().toJSON()]")  # fmt: skip

@@ -45,7 +45,7 @@ function download(header, rules) {
   element("a", { href: URL.createObjectURL(file), download: "rules.csv" }).click();
 }
 
-// Gives a function that lists the rules of one item.
+// Gives a function that lists all the rules of one item.
 function setUpRules(data) {
   const [search, scatter, table] = ["search", "chart-scatter", "rule-table"].map(byId);
   const chosenItems = new Set();
@@ -178,6 +178,7 @@ function setUpRules(data) {
   refilter();
   return (item) => {
     clear();
+    byId("hide-copies").checked = false;
     choose(item);
     byId("filters").scrollIntoView();
     byId("status").focus({ preventScroll: true });

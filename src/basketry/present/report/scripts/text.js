@@ -47,7 +47,8 @@ const doubt = (finding) => (finding.isDoubtful ? [" ", element("span", { classNa
 function tableRow(table, first, figures) {
   const row = element("tr", {}, element("td", {}, ...first));
   for (const heading of table.querySelectorAll("th[data-column]")) {
-    row.appendChild(element("td", {}, figures[heading.dataset.column])).dataset.name = heading.textContent;
+    const cell = row.appendChild(element("td", {}, figures[heading.dataset.column]));
+    cell.dataset.name = heading.firstChild.textContent;
   }
   return row;
 }
