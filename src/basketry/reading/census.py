@@ -30,7 +30,7 @@ class Staged:
     factors: Sequence[Decimals] = ()
     quantities: Decimals | None = None
     ids: pl.DataFrame | None = None
-    customers: pl.Series | None = None
+    customers: Coded | None = None
     groups: pl.Series | None = None
 
 
@@ -89,6 +89,11 @@ class Census:
         )
 
 
+def coded_customers(cells: pl.Series | Coded) -> Coded:
+    coded = Coded.of(cells)
+    return Coded(clean_or_null(coded.distinct), coded.codes)
+
+
 def tally(items: Coded, texts: Coded | None = None, *, counts: bool = True) -> pl.DataFrame:
     """The lines of each item, or of each item and text. Without `counts`, each has 0."""
     if texts is None:
@@ -112,7 +117,9 @@ def stage_draft(draft: Draft, ignore_case: bool) -> tuple[Census, list[Staged]]:
                 part.codes,
                 () if part.values is None else [Decimals(part.values, -draft.decimals)],
                 ids=None if draft.ids is None else draft.ids[rows],
-                customers=None if draft.customers is None else clean_or_null(draft.customers[rows]),
+                customers=None
+                if draft.customers is None
+                else coded_customers(draft.customers[rows]),
                 groups=None if draft.groups is None else clean_or_null(draft.groups[rows]),
             )
         )

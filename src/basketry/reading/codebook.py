@@ -23,7 +23,7 @@ from basketry.reading.phrases import counted
 from basketry.reading.runs import Runs
 from basketry.reading.units import Decimals, to_units
 
-_LINES_AT_ONCE = 1 << 20
+_FEW_LINES, _LINES_AT_ONCE = 1 << 16, 1 << 20
 
 
 class Counts(NamedTuple):
@@ -124,8 +124,9 @@ class Codebook:
             if part.ids is not None and self.options.layout == "lines":
                 marks["basket"] = fingerprints(part.ids)
             if part.customers is not None:
-                is_known = part.customers.is_not_null().to_numpy()
-                marks["customer"] = fingerprints([part.customers]) * is_known[:, None]
+                distinct = part.customers.distinct
+                prints = fingerprints([distinct]) * distinct.is_not_null().to_numpy()[:, None]
+                marks["customer"] = prints.take(part.customers.codes, axis=0)
             if part.groups is not None:
                 marks["no group"] = part.groups.is_null().to_numpy()
             return Runs(Lines(part.offsets, part.codes, values, quantities), own_ids, marks)
@@ -139,12 +140,12 @@ class Codebook:
         n_items, threads = len(self.catalog), self.options.threads
         # The last is for the code -1, of a blank.
         same = np.append(np.arange(n_items, dtype=np.int32), np.int32(-1))
-        parts = [
-            (lines, same if own.ids is None else own.ids)
-            for own in baskets
-            for lines in own.lines.pieces(min(len(own) // threads + (1 << 16), _LINES_AT_ONCE))
-        ]
-        netted = net(*zip(*parts, strict=True), n_items, threads)  # type: ignore[call-arg, arg-type]
+        parts, ids = [], []
+        for own in baskets:
+            pieces = own.lines.pieces(min(len(own) // threads + _FEW_LINES, _LINES_AT_ONCE))
+            parts += pieces
+            ids += [same if own.ids is None else own.ids] * len(pieces)
+        netted = net(parts, ids, n_items, threads)
         kept, counts = self._chosen(netted)
         rows, positions = netted.rows(kept, n_items)
         total = len(rows.items) if rows.values is None else int(rows.values.sum())

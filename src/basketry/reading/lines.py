@@ -12,7 +12,7 @@ from basketry.engine.arrays import Flags, Ints
 from basketry.errors import BasketryError
 from basketry.options.checks import Column
 from basketry.options.table import Options
-from basketry.reading.census import Census, Staged, tally
+from basketry.reading.census import Census, Staged, coded_customers, tally
 from basketry.reading.names import Cells, Coded, clean, clean_or_null, single_values
 from basketry.reading.numbers import Parsed, parse_column
 from basketry.reading.phrases import counted, left_out_note, quoted
@@ -191,22 +191,18 @@ class LineReader:
             batch = batch.only(is_kept)
             (offsets, ids), items = self._runs(batch.cells), self._coded(batch, self.mined)
 
-        def heads(columns: Sequence[str]) -> pl.DataFrame:
-            return self.cells(batch, columns).take(offsets[:-1]).frame()
-
+        customers = groups = None
+        if self.customer is not None:
+            (cells,) = batch.cells.select([self.customer]).take(offsets[:-1]).columns.values()
+            customers = coded_customers(cells)
+        if split is not None:
+            groups = clean(
+                split.evaluate(self.cells(batch, split.columns).take(offsets[:-1]).frame())
+            )
         quantities = numbers.get("quantity")
         factors = [numbers["value"]] if "value" in numbers else list(numbers.values())
         staged = Staged(
-            items.distinct,
-            offsets,
-            items.codes,
-            factors,
-            quantities,
-            ids,
-            None
-            if self.customer is None
-            else clean_or_null(heads([self.customer])[self.customer].alias("")),
-            None if split is None else clean(split.evaluate(heads(split.columns))),
+            items.distinct, offsets, items.codes, factors, quantities, ids, customers, groups
         )
         tallies = {"item": tally(items, counts=self.options.ignore_case or bool(self.products))}
         for role, name in self.texts.items():

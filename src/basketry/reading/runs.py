@@ -86,6 +86,7 @@ def grouped(parts: Iterable[Runs], threads: int = 1) -> tuple[list[Runs], list[I
     del numbering, marks
     if "customer" in whole:
         whole["several customers"] = _settle_customers(whole["customer"], kept, baskets)
+        kept = [replace(part, marks={}) for part in kept]
     pieces = _rejoined(kept, firsts) if is_in_order else _sorted(kept, baskets, n_baskets, threads)
     found, start = [], 0
     for piece in pieces:
