@@ -103,14 +103,17 @@ def of_one_category(lines: "pl.DataFrame", products: "pl.DataFrame") -> int:
 
 
 def twin_comes_first(lines: "pl.DataFrame", rank: int) -> bool:
-    """Split the best-seller of this rank into two codes at random."""
+    """Split the best-seller of this rank into two codes at random. Sales of a lone item, as most
+    of fuel's are, do not count for the rank: they cannot show what it keeps apart from."""
     import numpy as np
     import polars as pl
 
     import basketry as bk
 
     code = pl.col("product_id")
-    item = lines["product_id"].value_counts(sort=True)["product_id"][rank]
+    item = lines.filter(pl.len().over("basket_id") > 1)["product_id"].value_counts(sort=True)[
+        "product_id"
+    ][rank]
     is_twin = (code == item) & pl.lit(np.random.default_rng(rank).random(len(lines)) < 0.5)
     lines = lines.with_columns(product_id=pl.when(is_twin).then(-code).otherwise(code))
     table = bk.substitutes(lines, containing=item, min_count=100, **HOUSEHOLDS)

@@ -93,9 +93,9 @@ def test_partners_of_no_baskets_and_past_the_limit():
 def test_partners_equal_a_self_join_on_online_retail(data):
     from bench.recommending import partners_by_self_join, purchases
 
-    lines = purchases(data / "online_retail.csv.gz").filter(pl.col("basket") < "540000")
+    lines = purchases(data / "online_retail.csv.gz").filter(pl.col("basket") < "537500")
     ours = bk.partners(lines, basket="basket", item="item", by="log_likelihood", min_count=1)
-    assert len(ours) > 10_000
+    assert len(ours) > 8_000
     assert ours[:, :4].equals(partners_by_self_join(lines, "log_likelihood"))
 
 

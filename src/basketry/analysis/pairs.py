@@ -168,7 +168,7 @@ def _fill(rows: Lists, wanted: Flags, first: int, last: int, cursors: Ints, shop
 @inlined
 def fetch(array: np.ndarray, at: int) -> None:
     """Begin to bring a row of an array into the cache."""
-    prefetch(int64s(np.int64(array.ctypes.data) + array.strides[0] * at))
+    prefetch(int64s(int(np.int64(array.ctypes.data)) + array.strides[0] * at))
 
 
 @inlined

@@ -105,7 +105,7 @@ def _habits(shop: Shop, customers: Ids, sizes: Ints, parents: Ids | None) -> _Ha
     n_items = len(shop.steps)
     finest = np.zeros(n_items, np.int32) if parents is None else parents
     order = np.argsort(finest, kind="stable").astype(np.int32)
-    places = np.argsort(order).astype(np.int32)[shop.baskets.items[: shop.baskets.offsets[-1]]]
+    places = np.argsort(order)[shop.baskets.items[: shop.baskets.offsets[-1]]]
     n_customers = int(customers.max(initial=-1)) + 1
     bought = Spread.of(
         customers.astype(np.int64).repeat(np.diff(shop.baskets.offsets)), places, n_customers
