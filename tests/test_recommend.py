@@ -1,5 +1,6 @@
 """Offers, the recommender and `evaluate`, against plain loops."""
 
+import pickle
 import random
 from collections import Counter
 from pathlib import Path
@@ -181,6 +182,7 @@ def test_a_saved_recommender_offers_the_same(ending, labelled, tmp_path):
     before, after = (own.recommend(asked) for own in (rules, loaded))
     assert before.cast(after.schema).equals(after)
     assert bk.evaluate(rules, asked).equals(bk.evaluate(loaded, asked))
+    assert pickle.loads(pickle.dumps(rules)).recommend(asked).equals(before)
 
 
 @pytest.mark.parametrize("make", [bk.recommender, lambda rows: bk.rules(rows, min_count=2)])

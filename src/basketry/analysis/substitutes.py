@@ -55,7 +55,7 @@ _SELDOM = 0.5
 _PARTNERS, _CLOSE = 3, 2
 # By default an item must be in one basket of this many, which keeps the work linear.
 _RAREST = 5_000
-_ROWS_FETCHED = 40
+_ROWS_FETCHED, _ROWS_IN_A_CACHE_LINE = 40, 5
 
 
 class _Habits(NamedTuple):
@@ -110,10 +110,8 @@ def _habits(shop: Shop, customers: Ids, sizes: Ints, parents: Ids | None) -> _Ha
     bought = Spread.of(
         customers.astype(np.int64).repeat(np.diff(shop.baskets.offsets)), places, n_customers
     )
-    buyers, items = (
-        np.arange(n_customers, dtype=np.int32).repeat(np.diff(bought.offsets)),
-        order[bought.keys],
-    )
+    buyers = np.arange(n_customers, dtype=np.int32).repeat(np.diff(bought.offsets))
+    items = order[bought.keys]
     is_first, kinds = np.ones(len(items), np.bool_), finest[items]
     is_first[1:] = (buyers[1:] != buyers[:-1]) | (kinds[1:] != kinds[:-1])
     starts = np.flatnonzero(is_first)
@@ -188,11 +186,8 @@ def _on_like_trips(pairs: Pairs, shop: Shop, expect: _BySize, job: Job) -> Float
     near = best_partners(job, shop, np.unique(items), "log_likelihood", _PARTNERS, _LEAST_EXPECTED)
     near = near.take(near.counts >= _CLOSE * expect(near.items, near.others))
     at, lengths = spans(offsets_of(np.bincount(near.items, minlength=len(shop.steps))), items)
-    which, partners, others = (
-        np.arange(len(items)).repeat(lengths),
-        near.others[at],
-        others.repeat(lengths),
-    )
+    which, partners = np.arange(len(items)).repeat(lengths), near.others[at]
+    others = others[which]
     seen, expected = (
         np.bincount(which, own, len(items)) + _LEAST_EXPECTED
         for own in (counts_of(shop, others, partners, job.run), expect(others, partners))
@@ -229,7 +224,7 @@ def _find(
     for item in items:
         n_met, own = 0, members(habits.by_item, item)
         for place in range(len(own)):
-            for row in range(0, _ROWS_FETCHED, 5):
+            for row in range(0, _ROWS_FETCHED, _ROWS_IN_A_CACHE_LINE):
                 fetch(entries, own[min(place + 2, len(own) - 1)] + row)
             times, shelf = entries[own[place], 1], entries[own[place], 2]
             trips = habits.trips[shelf]
