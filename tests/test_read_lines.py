@@ -207,7 +207,7 @@ def test_a_column_may_be_named_like_a_pattern(pattern, as_text, saved):
         | {"price": [1.5, 1, 1, 2], "label": list("ABCA"), "category": list("xyyx")}
         | {"customer": [7, None, None, 8], "split": ["p", None, None, "q"]}
     )
-    for role in "basket", "item", "quantity", "price", "label", "customer", "split":
+    for role in "basket", "item", "quantity", "price", "label", "category", "customer", "split":
         roles = {name: pattern.format(name) if name == role else name for name in lines.columns}
         source = pl.DataFrame([column.alias(roles[column.name]) for column in lines])
         if as_text:

@@ -119,7 +119,6 @@ class CountKeywords(ItemsetKeywords, ShareKeywords, RuleKeywords, total=False):
 
 
 class MeasureKeywords(ReadKeywords, total=False):
-    memory: int | str | None
     measures: str | Iterable[str] | None
     baseline: str | None
 

@@ -21,7 +21,7 @@ def with_categories(catalog: Catalog, levels: pl.DataFrame) -> tuple[Catalog, Id
     `levels` has a row for each item, and a column of names or nulls for each level, coarse to fine.
     """
     items, named = catalog.items.cast(pl.String), _names(levels)
-    codes = [f"{level.name}=" + level for level in named]
+    codes = [f"{column}=" + level for column, level in zip(levels.columns, named, strict=True)]
     if len(clashes := items.filter(items.is_in(pl.concat(codes).unique().implode()))):
         raise BasketryError(f"{quoted(clashes[0])} is the name of both an item and a category.")
     known = identify(pl.concat([own.alias("name") for own in (*codes, items)]))
@@ -42,12 +42,13 @@ def with_categories(catalog: Catalog, levels: pl.DataFrame) -> tuple[Catalog, Id
 def hierarchy_notes(levels: pl.DataFrame) -> list[str]:
     """Name the categories that `with_categories` keeps apart."""
     notes = []
-    for level, named in zip(levels, _names(levels), strict=True):
+    bare = _bare(levels)
+    for column, level, named in zip(levels.columns, bare, _names(levels), strict=True):
         if len(divided := level.filter(level != named).unique()):
             parts = named.filter(level == divided.min()).unique().sort()
-            is_reversed = level.n_unique() < levels.to_series().n_unique()
+            is_reversed = level.n_unique() < bare[0].n_unique()
             notes.append(
-                f"Where a name in {quoted(level.name)} stands under several coarser categories, "
+                f"Where a name in {quoted(column)} stands under several coarser categories, "
                 f"each part is a category of its own, such as {quoted(parts[0])} and "
                 f"{quoted(parts[1])}. That divides {len(divided):,} of its names."
                 + " Give `category` from coarse to fine."
@@ -104,6 +105,11 @@ def _add(
     return row
 
 
+def _bare(levels: pl.DataFrame) -> list[pl.Series]:
+    """Without their names, some of which Polars would take for patterns."""
+    return [level.alias("name").cast(pl.String) for level in levels]
+
+
 def _names(levels: pl.DataFrame) -> list[pl.Series]:
     """Each level's names. One that stands in several places gets its place: BACON (MEAT).
 
@@ -111,13 +117,13 @@ def _names(levels: pl.DataFrame) -> list[pl.Series]:
     """
     names: list[pl.Series] = []
     places: list[pl.Series] = []
-    for level in levels.cast(pl.String):
+    for column, level in zip(levels.columns, _bare(levels), strict=True):
         named = level
         if places:
             name, place = pl.col("name"), pl.col("place")
             placed = pl.when(place.n_unique().over(name) > 1).then(name + " (" + place + ")")
             pairs = pl.select(name=level, place=pl.concat_str(places, separator=", "))
-            named = pairs.select(placed.otherwise(name).alias(level.name)).to_series()
+            named = pairs.select(placed.otherwise(name).alias("name")).to_series()
         names.append(named)
-        places.append(level.fill_null(f"no {level.name}"))
+        places.append(level.fill_null(f"no {column}"))
     return names

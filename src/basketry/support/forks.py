@@ -42,7 +42,7 @@ def _elsewhere(name: str, arguments: Any, options: dict[str, Any]) -> Any:
     import subprocess
     import tempfile
 
-    from numba.cloudpickle import dumps
+    from cloudpickle import dumps
 
     arguments = [_movable(argument) for argument in arguments]
     with tempfile.TemporaryDirectory() as folder:
@@ -70,7 +70,7 @@ def _serve() -> None:
     import pickle
     import pkgutil
 
-    from numba.cloudpickle import dumps
+    from cloudpickle import dumps
 
     with open(sys.argv[1], "rb") as file:
         name, arguments, options = pickle.load(file)
