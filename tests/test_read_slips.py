@@ -177,6 +177,12 @@ def test_names_with_marks_or_digits_are_still_items(separator, names):
         assert sets_of(bk.read(io.StringIO(lines_of(rows, separator)))) == list(map(set, rows))
 
 
+def test_a_long_file_of_many_names_and_a_late_open_quote(saved):
+    rows = [[f"n{at % 40_000}", "tea", "jam"][: at % 3 + 1][::-1] for at in range(90_000)]
+    assert sets_of(bk.read(saved(lines_of(rows)), threads=1)) == list(map(set, rows))
+    assert "line 90,001 of" in refusal(saved(lines_of([*rows, ['"fig']])), threads=1)
+
+
 def test_honest_baskets_pass_the_check():
     for seed in range(60):
         rng = random.Random(seed)

@@ -71,6 +71,8 @@ def _detected(file: File) -> str:
 def _evidence(file: File) -> bytes:
     """The text round the first byte that is more than ASCII, since chardet weighs only a start."""
     start = 0
+    if file.start.translate(None, b" \t\r\n:-").isdigit():
+        return b""  # FIMI's and SPMF's files hold numbers alone.
     for block in islice(file.blocks(), _SEARCHED_BLOCKS):
         if not block.isascii() or b"\0" in block:
             first = next(_MORE_THAN_ASCII.finditer(block)).start()

@@ -13,7 +13,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import IO, Any
 
 from basketry.errors import BasketryError
@@ -82,7 +82,7 @@ class File:
     def format(self) -> str:
         return _FORMATS.get(self.read(0, 4), "text")
 
-    @property
+    @cached_property
     def line_end(self) -> bytes:
         first = _FIRST_LINE_END.search(self.start)
         return first[0][-1:] if first else b"\n"
@@ -104,12 +104,13 @@ class File:
                 raise too_small(f"a line of {self.name} is longer than {self.spool.most:,} bytes")
         return self.size
 
-    def spans(self, start: int = 0, size: int = BLOCK_BYTES) -> Iterator[tuple[int, int]]:
+    def spans(self, start: int, size: int, stop: int | None = None) -> Iterator[tuple[int, int]]:
         """Ranges of whole lines, of about this size. There is at least one."""
-        while (stop := self.end_of_line(start + size)) < self.size:
-            yield start, stop
-            start = stop
-        yield start, self.size
+        stop = self.size if stop is None else stop
+        while (cut := self.end_of_line(start + size)) < stop:
+            yield start, cut
+            start = cut
+        yield start, stop
 
     def piece(self, start: int, stop: int) -> "Piece":
         return Piece(self, start, self.read(start, stop))

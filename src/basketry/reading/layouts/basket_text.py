@@ -31,7 +31,7 @@ from basketry.reading.tables import Table
 Part = TypeVar("Part")
 
 _SMALLEST_SPAN, _LARGEST_SPAN = 1 << 18, 1 << 23
-_BYTES_IN_AN_ITEM = 4
+_BYTES_IN_AN_ITEM, _CACHED_BYTES = 4, 1 << 18
 _OTHER_SEPARATORS = ",;|"
 
 
@@ -95,9 +95,13 @@ class BasketText:
         except UnicodeDecodeError:
             raise undecodable(self.file.name) from None
 
-    def _tokens(self, piece: Piece) -> Tokens:
-        self._check_separator(piece)
-        return tokenize(piece, separators(self.separator))
+    def _tokens(self, start: int, stop: int) -> Tokens:
+        def pieces() -> Iterator[Piece]:
+            for span in self.file.spans(start, _CACHED_BYTES, stop):
+                self._check_separator(piece := self.file.piece(*span))
+                yield piece
+
+        return tokenize(pieces, stop - start, separators(self.separator))
 
     def _check_separator(self, piece: Piece) -> None:
         is_guess = self.separator == " " and not self.options.separator
@@ -120,11 +124,11 @@ def any_of(piece: Piece, marks: str) -> re.Match[bytes] | None:
 
 
 def split_up(
-    file: File, start: int, split: Callable[[Piece], Part], size: int | None, threads: int
+    file: File, start: int, split: Callable[[int, int], Part], size: int | None, threads: int
 ) -> Iterator[Sequence[Part]]:
-    """The file's pieces, each split in a thread: all together, or about `size` items at a time."""
+    """Ranges of the file, each split in a thread: all together, or about `size` items at a time."""
     if size is not None:
-        return ([split(piece)] for piece in file.pieces(start, size * _BYTES_IN_AN_ITEM))
+        return ([split(*span)] for span in file.spans(start, size * _BYTES_IN_AN_ITEM))
     n_bytes = min(max((file.size - start) // threads + 1, _SMALLEST_SPAN), _LARGEST_SPAN)
     spans = list(file.spans(start, n_bytes))
-    return iter([in_threads(lambda span: split(file.piece(*span)), spans, threads)])
+    return iter([in_threads(lambda span: split(*span), spans, threads)])

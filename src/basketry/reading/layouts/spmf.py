@@ -83,13 +83,16 @@ class Spmf:
             names = [part.names for part in parts]
             yield Draft(names, lines, decimals, notes=notes, labels=labels, drop_empty=True)
 
-    def _part(self, whole: Piece) -> _Part:
+    def _part(self, start: int, stop: int) -> _Part:
         """Colons end rows too, so each line gives a row for each field."""
+        whole = self.file.piece(start, stop)
         labels = (
             _ITEM_LINE.findall(whole.text.decode(errors="replace")) if b"@" in whole.text else []
         )
         piece = _without_comments(whole)
-        tokens = tokenize(piece, separators(self.options.separator or " "), ":")
+        tokens = tokenize(
+            lambda: iter([piece]), len(piece.text), separators(self.options.separator or " "), ":"
+        )
         self._check_shape(piece, tokens)
         fields = Sets(tokens.offsets, tokens.codes)
         if self.n_fields == 1:
