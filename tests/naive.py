@@ -29,6 +29,15 @@ def counts(baskets):
     return table
 
 
+def values(rows):
+    """The value of every itemset that some row holds."""
+    table = {}
+    for row in rows:
+        for itemset in subsets(row):
+            table[itemset] = table.get(itemset, 0) + sum(map(row.get, itemset))
+    return table
+
+
 def of_kind(baskets, kind, min_count):
     """Itemset to count, for every frequent itemset of one kind."""
     frequent = {itemset: n for itemset, n in counts(baskets).items() if n >= min_count}
@@ -94,6 +103,7 @@ def itemsets(
     ]
     sign = -1 if losses else 1
     if min_value is not None:
-        valued = [(itemset, n, value([*baskets, *returns], itemset)) for itemset, n in found]
+        worth = values([*baskets, *returns])
+        valued = [(itemset, n, worth[itemset]) for itemset, n in found]
         found = [row for row in valued if sign * row[2] >= min_value]
     return sorted(found, key=lambda row: (-sign * row[-1], len(row[0]), row[0]))[:top]

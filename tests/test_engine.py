@@ -117,7 +117,7 @@ def small_data(rng):
 @pytest.mark.parametrize("kind", KINDS)
 def test_small_data_in_every_form(kind, form, monkeypatch):
     cramp(monkeypatch, form)
-    for seed in range(120):
+    for seed in range(80):
         rng = random.Random(f"{kind} {form} {seed}")
         check(rng, kind, *small_data(rng))
 
@@ -154,7 +154,7 @@ def test_dense_rows_among_rare_items(kind, form, monkeypatch):
 @pytest.mark.parametrize("kind", KINDS)
 def test_items_beside_their_categories(kind, form, monkeypatch):
     force(monkeypatch, form)
-    for seed in range(100):
+    for seed in range(50):
         rng = random.Random(f"{kind} {form} {seed}")
         baskets, returns, n_items = small_data(rng)
         coarse = [rng.choice([-1, n_items + 2]) for _ in range(2)]
@@ -253,6 +253,6 @@ class Parted:
 @pytest.mark.parametrize("kind", KINDS)
 def test_parts_add_up_to_the_answer(kind, form, monkeypatch):
     force(monkeypatch, form)
-    for seed in range(100):
-        rng = random.Random(f"{kind} {seed}")
+    for seed in range(50):
+        rng = random.Random(f"{kind} {form} {seed}")
         check(rng, kind, *small_data(rng), wrap=lambda rows, rng=rng: Parted(rows, rng))

@@ -1,6 +1,7 @@
 """What `engine/native/internals.py` relies on. Pass these before admitting a newer Numba."""
 
 import ast
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from numba.core.compiler import CompilerBase, CompileResult
 from numba.core.registry import CPUDispatcher
 
 import basketry
+from basketry.engine import walk
 from basketry.engine.native import cache, internals
 from basketry.engine.native.jit import is_ready, kernel, routine
 from basketry.engine.native.pointers import Struct, struct
@@ -28,7 +30,7 @@ OVERRIDDEN = {
     CompilerBase: ["define_pipelines"],
     CompileResult: ["_reduce", "_rebuild"],
 }
-PUBLIC = {"numba", "numba.extending", "numba.core.event", "numba.cloudpickle"}
+PUBLIC = {"numba", "numba.extending", "numba.core.event"}
 
 
 @pytest.fixture(autouse=True)
@@ -66,6 +68,10 @@ def test_a_kernel_comes_back_from_its_file():
     assert is_ready(again, numbers)
     assert again(numbers) == 7
     assert again.stats.cache_hits
+
+
+def test_a_kernel_is_pickled_by_name():
+    assert pickle.loads(pickle.dumps(walk.advance)) is walk.advance
 
 
 def test_a_routine_is_compiled_once_for_all_constants_and_never_on_its_own():

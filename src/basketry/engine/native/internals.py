@@ -54,6 +54,10 @@ class Kernel(CPUDispatcher):
         super().__init__(function, {}, _OPTIONS | {"_nrt": allocates}, compiler)
         self._cache = _Cache(KernelFiles(function), allocates=allocates)
 
+    def __reduce__(self) -> str:
+        """By name, so that another process uses its own kernel, and the cache."""
+        return str(self.py_func.__qualname__)
+
     def is_ready(self, *arguments: object) -> bool:
         """Whether a call with these arguments would need no compiling."""
         signature = tuple(map(self.typeof_pyval, arguments))
