@@ -291,4 +291,4 @@ def test_files_of_baskets_in_any_form_count_as_one_in_their_order(saved):
 )
 def test_a_header_that_joined_files_repeat_is_left_out(options, saved):
     baskets = bk.read(saved("a,b\n1,0\n" * 2), **options)
-    assert len(baskets) == 2 and "that repeat the header: line 3" in baskets.notes[0]
+    assert len(baskets) == 2 and "with the header again: line 3" in baskets.notes[0]

@@ -189,7 +189,9 @@ def test_a_repeated_header_and_a_total_are_no_lines_for_where(read):
     baskets = read("basket,item,n 1,a,2 Basket,Item,N 2,b,3 2,c,0 Total,,all", where="n > 0")
     assert sets_of(baskets) == [{"a"}, {"b"}]
     kept, headers, totals = baskets.notes
-    assert "kept 2 lines" in kept and "header: line 3" in headers and "totals: line 6" in totals
+    assert (
+        "kept 2 lines" in kept and "header again: line 3" in headers and "totals: line 6" in totals
+    )
 
 
 @pytest.mark.usefixtures("any_batch")

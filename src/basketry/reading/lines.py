@@ -23,7 +23,7 @@ from basketry.reading.units import Extent
 FOOTER_LINES = 5
 NUMBER_ROLES = ("quantity", "price", "value")
 
-_HEADERS, _TOTALS = "that repeat the header", "of totals"
+_HEADERS, _TOTALS = "with the header again", "of totals"
 _REASONS = (
     _HEADERS,
     "with no basket",

@@ -232,7 +232,7 @@ class Wide:
         test = pl.all_horizontal(
             exactly(own).cast(pl.String).str.strip_chars("\ufeff ") == own for own in names
         )
-        return counts.leave_out(frame, roles.table, "that repeat the header", test)
+        return counts.leave_out(frame, roles.table, "with the header again", test)
 
     def _draft(self, roles: _Roles, frame: pl.DataFrame) -> Draft:
         table, cells = roles.table, frame.select(map(exactly, roles.items))
