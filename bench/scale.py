@@ -10,7 +10,9 @@ from bench.tables import Target, megabytes, on_worst, print_table, times
 from bench.timing import Timing, best_of, once
 from bench.workloads import Workload, chosen
 
-_BUDGET, _RESERVE, _SMALLEST_BUDGET = 2e9, 5.5e8, 7e8
+# Ten million lines fit the first budget, so only the second has both sizes on the disk.
+_BUDGETS = 2e9, 1e9
+_RESERVE, _SMALLEST_BUDGET, _UNBOUNDED = 5.5e8, 7e8, 10**15
 _CAP = 1800
 _COLUMNS = {"basket": "basket", "item": "item", "quantity": "quantity"}
 _LARGE_ANSWERS = [Workload("frequent", "chess", 959), Workload("frequent", "retail", 3)]
@@ -24,43 +26,56 @@ _SMALL_ANSWERS = [
 
 def disk(settings: Settings) -> list[Target]:
     """Shuffled order lines within `--memory`, against the run in memory."""
-    # A smoke test shrinks the budget with the lines, and so has as many partitions.
-    budget = _RESERVE + (_BUDGET - _RESERVE) * settings.lines / Settings.lines
-    budget, closed = int(max(budget, _SMALLEST_BUDGET)), ["closed", "--min-support=0.1%"]
-    small, large = _lines(settings.lines, 10), _lines(10 * settings.lines, 10)
-    jobs = [
-        (closed, small, budget),
-        (closed, large, budget),
-        (["share", "--min-share=0.1%"], _lines(settings.lines, 100), int(_SMALLEST_BUDGET)),
-    ]
-    _mine(*jobs[0], "warm")
-    rows, runs = [], []
-    for words, path, memory in jobs:
-        bounded, free = _mine(words, path, memory, "disk"), _mine(words, path, 10**15, "memory")
-        if data.scratch("disk.csv").read_bytes() != data.scratch("memory.csv").read_bytes():
-            raise BenchError(f"The answers for {path.name} differ.")
-        staged, n_partitions, projected, largest = json.loads(bounded.result)
-        runs.append(
-            (bounded, free, bounded.peak / memory, (staged + projected) / path.stat().st_size)
-        )
-        job = [" ".join(words), path.stem, megabytes(path.stat().st_size), megabytes(memory)]
-        timed = [free, megabytes(free.peak), bounded, megabytes(bounded.peak)]
-        rows.append([*job, *timed, megabytes(staged), megabytes(projected), n_partitions, largest])
-    headers = ["Job", "Lines", "File (MB)", "Budget (MB)"]
-    headers += ["In memory (s)", "Peak (MB)", "On disk (s)", "Peak (MB)"]
+    # A smoke test shrinks the budgets with the lines, and so has as many partitions.
+    roomy, tight = (
+        int(max(_RESERVE + (own - _RESERVE) * settings.lines / Settings.lines, _SMALLEST_BUDGET))
+        for own in _BUDGETS
+    )
+    closed, share = ("closed", "--min-support=0.1%"), ("share", "--min-share=0.1%")
+    few, many = _lines(settings.lines, 10), _lines(10 * settings.lines, 10)
+    long = _lines(settings.lines // 3, 100)
+    _mine(closed, few, tight, "warm")
+    rows, seconds, peaks, written = [], {}, [], {}
+    for words, path, budgets in (
+        (closed, few, {roomy, tight}),
+        (closed, many, {roomy, tight}),
+        (share, long, {int(_SMALLEST_BUDGET)}),
+    ):
+        for memory in _UNBOUNDED, *sorted(budgets, reverse=True):
+            timing = _mine(words, path, memory, name := str(memory))
+            if (
+                data.scratch(f"{name}.csv").read_bytes()
+                != data.scratch(f"{_UNBOUNDED}.csv").read_bytes()
+            ):
+                raise BenchError(f"The answers for {path.name} differ.")
+            staged, n_partitions, projected, largest = json.loads(timing.result)
+            seconds[path, memory], size = timing.seconds, path.stat().st_size
+            peaks.append(timing.peak / memory)
+            written[path] = (staged + projected) / size
+            budget = "" if memory == _UNBOUNDED else megabytes(memory)
+            job = [" ".join(words), path.stem, megabytes(size), budget, timing]
+            spilled = [megabytes(staged), megabytes(projected), n_partitions, largest]
+            rows.append([*job, megabytes(timing.peak), *spilled])
+    headers = ["Job", "Lines", "File (MB)", "Budget (MB)", "Time (s)", "Peak (MB)"]
     headers += [
-        "Grouping (MB written)",
+        "Reading (MB written)",
         "Partitions (MB written)",
         "Partitions",
         "Largest (entries)",
     ]
     print_table("The disk runner", headers, rows)
-    (few, many, _), (_, free, _), peaks, written = zip(*runs, strict=True)
+    growth = {
+        f"{megabytes(own)} MB": seconds[many, own] / seconds[few, own] for own in (roomy, tight)
+    }
+    slowing = seconds[many, roomy] / seconds[many, _UNBOUNDED]
     return [
         Target("disk: peak, over the budget", 1, max(peaks), at_most=True),
-        Target("disk: time, over that in memory", 3, many.seconds / free.seconds, at_most=True),
-        Target("disk: time for ten times the lines", 11, many.seconds / few.seconds, at_most=True),
-        Target("disk: written for long baskets, over the file", 5, written[-1], at_most=True),
+        Target("disk: time, over that in memory", 3, slowing, at_most=True),
+        *(
+            Target("disk: time for ten times the lines", 11, ratio, at_most=True, where=budget)
+            for budget, ratio in growth.items()
+        ),
+        Target("disk: written for long baskets, over the file", 5, written[long], at_most=True),
     ]
 
 
@@ -84,7 +99,7 @@ def _lines(n_lines: int, in_a_basket: int) -> Path:
     return data.cached(f"{n_lines}-in-baskets-of-{in_a_basket}.csv", write)
 
 
-def _mine(words: list[str], path: Path, memory: int, name: str) -> Timing:
+def _mine(words: tuple[str, ...], path: Path, memory: int, name: str) -> Timing:
     flags = child.flags(**_COLUMNS, memory=memory, output=data.scratch(f"{name}.csv"))
     command = [sys.executable, "-m", "bench.scale", *words, path, *flags]
     return child.run(command, cap=_CAP, memory=4 * child.MEMORY).checked()

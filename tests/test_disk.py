@@ -32,7 +32,7 @@ from basketry.scale.budget import Budget
 from basketry.scale.disk import Partitioned
 from basketry.scale.partitions import plan
 from basketry.scale.projection import joined, needed, project, tallies
-from basketry.scale.scratch import Shelves
+from basketry.scale.scratch import Shelves, shelves
 
 
 @dataclass(frozen=True)
@@ -316,6 +316,17 @@ def test_ctrl_c_leaves_nothing(orders, cramped, scratch_files):
         bk.closed(orders, **COLUMNS, min_count=3, memory="1GB", progress=interrupt)
     # The traceback is still held, as it is in a notebook.
     assert caught.traceback and all(file.closed for file in scratch_files)
+
+
+def test_shelves_give_back_what_they_narrow():
+    edges = [0, 127, 128, -128, -129, 2**15, 2**31 - 1, 2**31, -(2**31) - 1, 2**63 - 1, -(2**63)]
+    arrays = [np.array([0, edge] * 500) for edge in edges]
+    with shelves() as stored:
+        stored.add(0, arrays[1])
+        assert stored.size < 2000
+        stored.add(1, arrays)
+        for own, array in zip(next(stored.read(1)), arrays, strict=True):
+            assert own.dtype == array.dtype and own.flags.writeable and (own == array).all()
 
 
 def test_sizes():

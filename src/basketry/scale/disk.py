@@ -12,16 +12,7 @@ from basketry.engine.query import Query, Run
 from basketry.engine.threads import ahead
 from basketry.scale.budget import Budget
 from basketry.scale.partitions import Partition, Tallies, plan
-from basketry.scale.projection import (
-    AT_ONCE,
-    joined,
-    needed,
-    no_rows,
-    pair_counts,
-    project,
-    slices,
-    tallies,
-)
+from basketry.scale.projection import AT_ONCE, joined, needed, pair_counts, project, slices, tallies
 from basketry.scale.scratch import shelves
 
 # Partitions are written to the disk where that spares many passes over the rows, unless together
@@ -53,8 +44,7 @@ class Partitioned:
         return task(self._parts(query, run), run)
 
     def total(self, task: Callable[[Rows], Sum]) -> Sum:
-        chunks = self.chunks()
-        return reduce(add, map(task, chunks), task(next(chunks, no_rows(self.n_items))))
+        return reduce(add, map(task, self.chunks()))
 
     def partitions(self, query: Query, threads: int = 1) -> list[Partition]:
         def pair(partition: Partition, items: Ids) -> np.ndarray | None:

@@ -6,7 +6,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, BinaryIO
 
+import numpy as np
+
 from basketry.support.scratch import scratch_file, writing_scratch
+
+
+class _Narrowing(pickle.Pickler):
+    """Writes whole numbers in the fewest bytes that hold them. They load with their own type."""
+
+    def reducer_override(self, array: object) -> Any:
+        if isinstance(array, np.ndarray) and array.dtype.kind == "i" and array.size:
+            narrow = np.min_scalar_type(min(int(array.min()), -1 - int(array.max())))
+            if narrow.itemsize < array.itemsize:
+                return np.asarray, (array.astype(narrow), array.dtype)
+        return NotImplemented
 
 
 class Shelves:
@@ -19,7 +32,7 @@ class Shelves:
     def add(self, key: int, content: Any) -> None:
         with writing_scratch():
             self._file.seek(self.size)
-            pickle.dump(content, self._file, pickle.HIGHEST_PROTOCOL)
+            _Narrowing(self._file, pickle.HIGHEST_PROTOCOL).dump(content)
             self._file.flush()
         self._places[key].append(self.size)
         self.size = self._file.tell()

@@ -13,7 +13,7 @@ from basketry.engine.arrays import Database, Ints, Outcome, PartsTask, Rows, Sum
 from basketry.engine.query import Query, Run
 from basketry.scale.budget import Budget
 from basketry.scale.partitions import Partition, Tallies, plan
-from basketry.scale.projection import joined, needed, no_rows, project, slices, tallies
+from basketry.scale.projection import joined, needed, project, slices, tallies
 from basketry.spark.bags import Bag, Block, grouped, report
 
 BLOCK_ENTRIES = 1 << 20
@@ -37,8 +37,7 @@ class Cluster:
     def of(database: Database, session: SparkSession, budget: Budget) -> "Cluster":
         """Send rows a few blocks at a time, so that the driver need not hold them."""
         blocks = (Block(own) for rows in database.chunks() for own in slices(rows, BLOCK_ENTRIES))
-        first = list(islice(blocks, _BLOCKS_AT_ONCE)) or [Block(no_rows(database.n_items))]
-        bags = [Bag.of(session, first)]
+        bags = [Bag.of(session, islice(blocks, _BLOCKS_AT_ONCE))]
         while turn := list(islice(blocks, _BLOCKS_AT_ONCE)):
             bags.append(Bag.of(session, turn).keep())
             bags[-1].reports()
