@@ -10,13 +10,16 @@ from basketry.errors import BasketryError
 from basketry.mining.query import query_of
 from basketry.model.baskets import Baskets
 from basketry.model.result import Origin
+from basketry.options.keywords import KEYWORDS
 from basketry.options.table import Options
 from basketry.reading import read_baskets
 from basketry.reading.sources import Source
 from basketry.scale.budget import Budget
 from basketry.scale.opening import read_within
-from basketry.support.progress import watching
+from basketry.support.progress import FEWER_RESULTS, watching
 from basketry.writing.loading import as_result
+
+_FEWER_PAIRS = "leave out the largest baskets, or the rarest items"
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,8 @@ def open_job(source: Source, options: Options, *, on_disk: bool = False) -> Iter
             baskets = read_within(source, options, stack)
         else:
             baskets = read_baskets(source, options)
-        progress = stack.enter_context(watching(options.progress))
+        advice = FEWER_RESULTS if "min_size" in KEYWORDS[options.verb] else _FEWER_PAIRS
+        progress = stack.enter_context(watching(options.progress, advice))
         is_bounded = options.memory and not options.is_classic
         held = Budget.of(options.memory or 0).result_bytes if is_bounded else None
         run = Run(options.threads, options.max_results, progress, max_held_bytes=held)

@@ -12,17 +12,20 @@ if TYPE_CHECKING:
 
 _QUIET_SECONDS = 0.5
 _LONG_SECONDS = 5.0
+FEWER_RESULTS = "raise the threshold, or ask for closed itemsets, the top few or a largest size"
 
 Progress = Callable[[float, int], None]
 
 
 @contextmanager
-def watching(progress: bool | Progress | None) -> Iterator[Progress | None]:
+def watching(
+    progress: bool | Progress | None, advice: str = FEWER_RESULTS
+) -> Iterator[Progress | None]:
     """The `Run.progress` that the option of that name asks for."""
     if progress is None:
-        yield _long_search_notice()
+        yield _long_search_notice(advice)
     elif progress is True:
-        notice = _long_search_notice()
+        notice = _long_search_notice(advice)
         with progress_bar() as advance:
 
             def both(done: float, results: int) -> None:
@@ -34,7 +37,7 @@ def watching(progress: bool | Progress | None) -> Iterator[Progress | None]:
         yield progress or None
 
 
-def _long_search_notice() -> Progress:
+def _long_search_notice(advice: str) -> Progress:
     """Say what to try once a search proves long, and again each time that it has doubled."""
     started, wait, saying = None, _LONG_SECONDS, Lock()
 
@@ -47,8 +50,7 @@ def _long_search_notice() -> Progress:
                 wait = 2 * seconds
                 print(
                     f"Still searching after {seconds:.0f} seconds, with {results:,} found so far. "
-                    "For a quicker answer, stop with Ctrl-C and raise the threshold, or ask for "
-                    "closed itemsets, the top few or a largest size.",
+                    f"For a quicker answer, stop with Ctrl-C and {advice}.",
                     file=sys.stderr,
                     flush=True,
                 )
