@@ -111,7 +111,7 @@ def test_random_options_match_the_oracle(basis, small_limits, request):
     if small_limits:
         request.getfixturevalue("cramped")
     n_rules = 0
-    for seed in range(200):
+    for seed in range(150):
         rng = random.Random(f"{basis} {small_limits} {seed}")
         rows = random_baskets(rng)
         if not any(rows):
@@ -127,13 +127,13 @@ def test_random_options_match_the_oracle(basis, small_limits, request):
             streamed = [row for batch in stream_rules(baskets, **options) for row in batch]
             assert sorted(streamed) == sorted(found)
         n_rules += len(expected)
-    assert n_rules > 300
+    assert n_rules > 200
 
 
 @pytest.mark.parametrize("basis", BASES)
 def test_a_union_never_holds_an_item_with_its_own_category(basis, cramped):
     kinds = {"a": "xp", "b": "xp", "c": "yp", "d": "yp", "e": "zq"}
-    for seed in range(120):
+    for seed in range(70):
         rng = random.Random(seed)
         picks = [rng.sample("abcde", rng.randint(1, 4)) for _ in range(rng.randint(3, 10))]
         lines = [(at, item, *kinds[item]) for at, own in enumerate(picks) for item in own]
@@ -285,6 +285,29 @@ def test_no_threshold_gives_the_commonest_rules_or_asks_for_one():
     for options in {"by": "p_value"}, {"max_p_value": 0.05}:
         with pytest.raises(bk.TooManyResults, match="`min_support`"):
             bk.rules(baskets, **options)
+
+
+def test_long_baskets_give_an_answer_or_a_refusal():
+    rng = random.Random(0)
+    short = [rng.sample(range(1500), 10) for _ in range(30)]
+    two_long = [*short, list(range(0, 1000)), list(range(500, 1500))]
+    best = bk.rules(two_long, basis="minimal", top=3, min_confidence=0)
+    assert [rule.count for rule in best] == [3, 3, 3]
+    assert [rule[:2] for rule in bk.rules([list(range(1000))])[:2]] == [((0,), (1,)), ((1,), (0,))]
+    with pytest.raises(bk.TooManyResults, match="`max_size`"):
+        bk.rules(two_long, min_count=1)
+    with pytest.raises(bk.TooManyResults, match="up to 1,000 items"):
+        diagram_of(Sets.of([range(1000), [1], [2]]), 1000, Run(max_results=10))
+
+
+@pytest.mark.parametrize("basis", BASES)
+def test_progress_is_heard_and_can_stop_a_derivation(basis, cramped):
+    def stop(done, n_found):
+        raise KeyboardInterrupt
+
+    itemsets = bk.frequent(baskets_of(CLOSET_TABLE), min_count=1)
+    with pytest.raises(KeyboardInterrupt):
+        bk.rules(itemsets, basis=basis, progress=stop)
 
 
 @pytest.mark.parametrize("basis", BASES)

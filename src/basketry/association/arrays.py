@@ -9,11 +9,14 @@ from numba import njit
 from numpy.typing import NDArray
 
 from basketry.engine.arrays import Database, Flags, Found, Ids, Ints, Sets, frozen, offsets_of
+from basketry.engine.measure import cuts
 from basketry.engine.native.jit import inlined, kernel
 from basketry.engine.ranking.comparison import ranking
 from basketry.engine.row_lists import place_in
 
 Floats = NDArray[np.float64]
+
+_ITEMS_PER_CALL = 1 << 24
 
 
 class Lists(NamedTuple):
@@ -174,10 +177,13 @@ def by_size_and_name(found: Found) -> tuple[Found, Ints]:
 
 def differences(wholes: Sets, at: Ints, parts: Sets, part_at: Ints) -> Sets:
     """What is left of each whole without its part, which must be a subset of it."""
-    offsets = offsets_of(sizes_at(wholes, at) - sizes_at(parts, part_at))
+    sizes, lists = sizes_at(wholes, at), (Lists.of(wholes), Lists.of(parts))
+    offsets = offsets_of(sizes - sizes_at(parts, part_at))
     # The kernel writes each item before it knows whether to keep it.
     items = np.empty(offsets[-1] + 1, np.int32)
-    _subtract(Lists.of(wholes), frozen(at), Lists.of(parts), frozen(part_at), items)
+    for first, last in cuts(sizes, _ITEMS_PER_CALL):
+        own, own_parts = frozen(at[first:last]), frozen(part_at[first:last])
+        _subtract(lists[0], own, lists[1], own_parts, items[offsets[first] :])
     return Sets(offsets, items[:-1])
 
 

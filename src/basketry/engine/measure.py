@@ -315,6 +315,8 @@ def segment_sums(values: np.ndarray, offsets: Ints) -> Ints:
 
 def cuts(costs: Ints, most: int) -> list[tuple[int, int]]:
     """Consecutive ranges, at least one, each of which costs about `most` or is a single one."""
+    if costs.sum() <= most:
+        return [(0, len(costs))]
     starts = np.flatnonzero(np.diff(offsets_of(costs)[:-1] // most)) + 1
     return list(pairwise([0, *starts.tolist(), len(costs)]))
 

@@ -11,7 +11,6 @@ import numpy as np
 from basketry.association.chance import Chance
 from basketry.association.derive import check_rules
 from basketry.association.significance import adjuster
-from basketry.engine.batching import in_groups
 from basketry.engine.limits import Amount, check_held, check_results
 from basketry.engine.query import Run
 from basketry.errors import BasketryError
@@ -23,7 +22,7 @@ from basketry.options.choices import CHANCE_MEASURES
 from basketry.options.table import Options
 
 # Each batch costs a pass over the baskets.
-BATCH_ROWS = 1 << 18
+BATCH_ROWS, _BYTES_OF_A_SHORT_RULE = 1 << 18, 40
 # With no threshold, a selection that needs every itemset is tried up to this many.
 ITEMSETS_WITHOUT_THRESHOLD = 200_000
 # Among at least so many baskets, a note says if one of the leading results rests on few.
@@ -136,7 +135,7 @@ class Selection:
         by = (self.by,) if self.by in result.known else ()
         names = [*self.options.measures, *by, *tested, *self.filters, *customers]
         if "all" in names and self.chance.database is not None:
-            return self._measured(result, [*names, "affinity", "p_value"]).with_measures(*names)
+            result = self._measured(result, [*names, "affinity", "p_value"])
         return self._measured(result, names).with_measures(*names)
 
     def noted(self, result: Findings) -> Findings:
@@ -177,4 +176,12 @@ def limited(batches: Iterable[Findings], run: Run, *, are_held: bool) -> Iterato
 
 def grouped(batches: Iterable[Findings]) -> Iterator[Findings]:
     """The same rows in batches that are worth a pass over the baskets."""
-    return (group[0].join(group) for group in in_groups(batches, BATCH_ROWS))
+    group, n_bytes = list[Findings](), 0
+    for batch in batches:
+        group.append(batch)
+        # Long rules must not gather by the gigabyte before a limit sees them.
+        if (n_bytes := n_bytes + batch.amount.n_bytes) >= _BYTES_OF_A_SHORT_RULE * BATCH_ROWS:
+            yield batch.join(group)
+            group, n_bytes = [], 0
+    if group:
+        yield group[0].join(group)
