@@ -114,14 +114,13 @@ class Browser:
         self._centred(selector).click()
 
     def fill(self, selector, text):
-        """A line's end presses Enter. Keys are slow, so only a line's last one is really typed."""
+        """A line's end presses Enter. Keys are slow, so only a line's last ones are typed."""
         box = self.element(selector)
         for line in text.splitlines(keepends=True):
-            *start, last = line.removesuffix("\n")
-            self.value(
-                "arguments[0].focus(), (arguments[0].value = arguments[1])", box, "".join(start)
-            )
-            self.press(Keys.END, last, Keys.ENTER * line.endswith("\n"))
+            # A box for numbers takes no value that ends in a point.
+            start = line.removesuffix("\n")[:-1].rstrip(".")
+            self.value("arguments[0].focus(), (arguments[0].value = arguments[1])", box, start)
+            self.press(Keys.END, line[len(start) :].replace("\n", Keys.ENTER))
 
     def press(self, *keys):
         ActionChains(self.driver).send_keys(*keys).perform()
