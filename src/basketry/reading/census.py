@@ -108,11 +108,11 @@ def tally(items: Coded, texts: Coded | None = None, *, counts: bool = True) -> p
 def stage_draft(draft: Draft, ignore_case: bool) -> tuple[Census, list[Staged]]:
     """Whole baskets, from any layout but order lines."""
     staged, start = [], 0
-    for names, part in zip(draft.names, draft.parts, strict=True):
+    for names, part in zip(_cleaned(draft.names), draft.parts, strict=True):
         rows = slice(start, start := start + len(part.offsets) - 1)
         staged.append(
             Staged(
-                clean(names),
+                names,
                 part.offsets,
                 part.codes,
                 () if part.values is None else [Decimals(part.values, -draft.decimals)],
@@ -134,6 +134,12 @@ def stage_draft(draft: Draft, ignore_case: bool) -> tuple[Census, list[Staged]]:
         tallies, values, n_lines=n_lines, notes=draft.notes, drops_empty=draft.drop_empty
     )
     return census, staged
+
+
+def _cleaned(several: Sequence[pl.Series]) -> list[pl.Series]:
+    """In one go, since a call of Polars costs more than a few thousand names do."""
+    names, ends = clean(pl.concat(several)), np.cumsum([len(own) for own in several])
+    return [names[end - len(own) : end] for own, end in zip(several, ends.tolist(), strict=True)]
 
 
 def _summed(tallies: Sequence[pl.DataFrame]) -> pl.DataFrame:

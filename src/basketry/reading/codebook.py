@@ -182,7 +182,7 @@ class Codebook:
             has_values=self.decimals is not None,
             has_customers=self.options.customer is not None,
         )
-        items = catalog.items.filter(~catalog.is_category)
+        items = catalog.items.filter(~catalog.is_category) if catalog.levels else catalog.items
         counts = Counts(*totals.counts.tolist())
         notes = [*self.notes, *_counted_notes(counts, self.options)]
         are_single = self.options.layout == "lines" and totals.n_baskets == self.n_lines

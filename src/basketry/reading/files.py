@@ -23,6 +23,7 @@ from basketry.support.scratch import too_small, writing_scratch
 SAMPLE_BYTES = 1 << 16
 BLOCK_BYTES = 1 << 20
 
+_USUAL_LINE = 1024
 _FORMATS = {b"PAR1": "parquet", b"PK\x03\x04": "zip", b"\xd0\xcf\x11\xe0": "excel"}
 _PACKED = re.compile(rb"(?P<gzip>\x1f\x8b)|(?P<bz2>BZh[1-9]1AY&SY)|(?P<lzma>\xfd7zXZ\0)")
 _WORKBOOK_PARTS = {"[Content_Types].xml", "META-INF/manifest.xml"}
@@ -70,7 +71,7 @@ class File:
     path: str | None = None
     encoding: str | None = None
 
-    @property
+    @cached_property
     def start(self) -> bytes:
         return self.read(0, SAMPLE_BYTES)
 
@@ -80,7 +81,7 @@ class File:
 
     @property
     def format(self) -> str:
-        return _FORMATS.get(self.read(0, 4), "text")
+        return _FORMATS.get(self.start[:4], "text")
 
     @cached_property
     def line_end(self) -> bytes:
@@ -96,10 +97,11 @@ class File:
 
     def end_of_line(self, position: int) -> int:
         """Where the line after the one at this position starts."""
-        line_end = self.line_end
-        for at in range(position, self.size, SAMPLE_BYTES):
-            if found := self.read(at, at + SAMPLE_BYTES).find(line_end) + 1:
+        at, step = position, _USUAL_LINE
+        while at < self.size:
+            if found := self.read(at, at + step).find(self.line_end) + 1:
                 return at + found
+            at, step = at + step, SAMPLE_BYTES
             if self.spool.most and at - position > self.spool.most:
                 raise too_small(f"a line of {self.name} is longer than {self.spool.most:,} bytes")
         return self.size

@@ -15,6 +15,8 @@ from basketry.reading.phrases import counted, quoted
 # What databases, R and pandas write for an empty cell.
 NO_VALUE = ["", "NA", "NaN", "nan", "NULL", "null", "\\N"]
 
+# For so few, Python is done before Polars has planned its work.
+_FEW_TEXTS = 5000
 # White space, and what joined files and fixed-width exports leave around a name unseen.
 _PADDING = " \t\n\v\f\r\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000\0\x1a\ufeff" + "".join(
     map(chr, range(0x2000, 0x200C))
@@ -149,7 +151,7 @@ def _clean(cells: pl.Series, blanks: list[str]) -> pl.Series:
         return cells
     texts = cells.cast(pl.String)
     # Ids seldom hold a space or an accent, and one look at all their bytes costs little.
-    letters = flattened(texts.cast(pl.Binary).cast(pl.List(pl.UInt8))).to_numpy()
+    letters = _bytes_of(texts)
     is_ascii = letters.max(initial=0) < 0x80
     if not is_ascii or letters.min(initial=0x7F) <= ord(" "):
         texts = texts.str.strip_chars(_PADDING)
@@ -157,6 +159,12 @@ def _clean(cells: pl.Series, blanks: list[str]) -> pl.Series:
         texts = texts.str.normalize("NFC")
     is_blank = texts.is_in(blanks)
     return texts.set(is_blank.fill_null(False), None) if is_blank.any() else texts
+
+
+def _bytes_of(texts: pl.Series) -> np.ndarray:
+    if len(texts) < _FEW_TEXTS:
+        return np.frombuffer("".join(filter(None, texts.to_list())).encode(), np.uint8)
+    return flattened(texts.cast(pl.Binary).cast(pl.List(pl.UInt8))).to_numpy()
 
 
 def merged_case(names: pl.Series, lines: pl.Series) -> pl.Series:
