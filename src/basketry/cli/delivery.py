@@ -2,7 +2,7 @@
 
 import shutil
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from itertools import chain
@@ -16,7 +16,7 @@ from basketry.cli.parsing import reworded
 from basketry.errors import BasketryError
 from basketry.model.result import Result
 from basketry.options.table import Options
-from basketry.present.terminal import View, counted, frame_view, result_view
+from basketry.present.terminal import View, counted, frame_view, head_view
 from basketry.support.spelling import as_flags, fitted, flag, printable
 from basketry.writing import format_of, write_frames
 from basketry.writing.files import check_target
@@ -56,15 +56,23 @@ class Delivery:
         # Python will not print an integer of over 4,300 digits.
         print(f"{Decimal(count):f}")
 
-    def result(self, result: Result, enriched: Callable[[Any], Result] | None = None) -> None:
-        """`enriched` adds the columns that only a terminal's table has."""
+    @property
+    def rows_shown(self) -> int:
+        """How many rows of a result go into a table. There is none where a format is written."""
+        options = self.options
+        if not sys.stdout.isatty() or options.output or options.format or options.unsorted:
+            return 0
+        return _MOST_TERMINAL_ROWS if "top" in options.given else _TERMINAL_ROWS
+
+    def result(self, result: Result, shown: Result | None = None) -> None:
+        """`shown` are its first rows, with columns that only a terminal's table has."""
         self.say(*result.origin.notes)
         for name in "passes", "optimisations":
             if (table := getattr(result, name, None)) is not None:
                 print(frame_view(table, name.capitalize()).text(), file=sys.stderr)
-        if self._to_terminal:
-            rows = _MOST_TERMINAL_ROWS if "top" in self.options.given else _TERMINAL_ROWS
-            _show(result_view(result, rows, enriched))
+        if self.rows_shown:
+            head = result.head(self.rows_shown) if shown is None else shown
+            _show(head_view(head, len(result)))
         else:
             save(result, self.output, format=self.options.format)
             self._say_written(len(result))
@@ -83,7 +91,7 @@ class Delivery:
         self._say_written(rows)
 
     def frame(self, frame: pl.DataFrame) -> None:
-        if self._to_terminal:
+        if self.rows_shown:
             _show(frame_view(frame, counted(len(frame), "row"), rows=_TERMINAL_ROWS))
         else:
             write_frames(frame, self.output, format=self.options.format)
@@ -91,12 +99,6 @@ class Delivery:
 
     def summary(self, summary: Any) -> None:
         print(summary.text(_width(), as_flags, lambda text: self._prose(text, sys.stdout)))
-
-    @property
-    def _to_terminal(self) -> bool:
-        """Whether to show a table, and not write a format."""
-        options = self.options
-        return sys.stdout.isatty() and not (options.output or options.format or options.unsorted)
 
     def _prose(self, text: str, stream: TextIO) -> str:
         return fitted(reworded(text, self.options.verb), stream)

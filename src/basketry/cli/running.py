@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -74,25 +75,32 @@ def _mine(sources: list[str], options: Options, delivery: Delivery) -> None:
     if is_rules and len(sources) == 1 and isinstance(itemsets := as_result(sources[0]), Itemsets):
         rules = rules_of_itemsets(itemsets, options)
         return delivery.count(len(rules)) if options.count else delivery.result(rules)
+    # A progress bar lasts as long as its job, so answers are printed after that.
     with _job(sources, options, delivery) as job:
         if options.count:
-            delivery.count(count_rules(job) if is_rules else count_itemsets(job))
+            deliver = partial(delivery.count, count_rules(job) if is_rules else count_itemsets(job))
         elif options.unsorted:
-            delivery.stream(stream_rules(job) if is_rules else stream_itemsets(job))
+            return delivery.stream(stream_rules(job) if is_rules else stream_itemsets(job))
         elif is_rules:
-            delivery.result(mine_rules(job), lambda shown: with_chance(shown, job, "affinity"))
+            rules = mine_rules(job)
+            head = rules.head(delivery.rows_shown)
+            shown = with_chance(head, job, "affinity") if delivery.rows_shown else None
+            deliver = partial(delivery.result, rules, shown)
         else:
-            delivery.result(mine_itemsets(job))
+            deliver = partial(delivery.result, mine_itemsets(job))
+    deliver()
 
 
 def _table(sources: list[str], options: Options, delivery: Delivery) -> None:
     with _job(sources, options, delivery) as job:
-        delivery.frame(_function(options.verb)(job))
+        table = _function(options.verb)(job)
+    delivery.frame(table)
 
 
 def _recommender(sources: list[str], options: Options, delivery: Delivery) -> None:
     with _job(sources, options, delivery) as job:
-        delivery.result(_function("recommender")(job))
+        rules = _function("recommender")(job)
+    delivery.result(rules)
 
 
 def _recommend(sources: list[str], options: Options, delivery: Delivery) -> None:

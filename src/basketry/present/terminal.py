@@ -1,7 +1,6 @@
 """Results as people read them, in a terminal, a repr or a notebook."""
 
 import html
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -123,12 +122,13 @@ def frame_view(
     )
 
 
-def result_view(
-    result: Result, rows: int = REPR_ROWS, enriched: Callable[[Any], Result] | None = None
-) -> View:
-    """`enriched` may add columns to the rows that are shown."""
-    head, origin = result.head(rows), result.origin
-    head = enriched(head) if enriched else head
+def result_view(result: Result) -> View:
+    return head_view(result.head(REPR_ROWS), len(result))
+
+
+def head_view(head: Result, n_rows: int) -> View:
+    """The first rows of a result that has `n_rows`."""
+    origin = head.origin
     names = origin.context.catalog.display_names
     sets = {name: name_lists(own, names) for name, own in head._sets().items()}
     # A table of rules has this column for `load`, and not for reading.
@@ -136,8 +136,8 @@ def result_view(
     frame = pl.DataFrame(sets | figures.to_dict())
     noun = _NOUNS.get(origin.verb, "itemset") if "items" in sets else "rule"
     noun = f"closed {noun}" if origin.options.get("closed") else noun
-    title = f"{counted(len(result), noun)} from {counted(origin.context.n_baskets, 'basket')}"
-    return frame_view(frame, title, of=len(result))
+    title = f"{counted(n_rows, noun)} from {counted(origin.context.n_baskets, 'basket')}"
+    return frame_view(frame, title, of=n_rows)
 
 
 def baskets_view(baskets: Baskets) -> View:
