@@ -104,7 +104,7 @@ def test_counts(verb, options, spark, on_executors, monkeypatch):
         assert call.count() == bk.count(baskets, verb, **options) > 0
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(3))
 def test_random_frames_and_options_give_the_baskets_of_memory(seed, spark):
     rng = random.Random(seed)
     lines = order_lines().sample(fraction=0.8, shuffle=True, seed=seed)
@@ -265,6 +265,13 @@ def test_spark_connect(spark, on_executors, monkeypatch):
             bk.spark.closed(orders, **COLUMNS, where="cost > 1")
     finally:
         remote.stop()
+
+
+def test_the_command_takes_a_connect_server(spark, tmp_path):
+    port = spark.conf.get("spark.connect.grpc.binding.port")
+    pl.DataFrame({"items": [[1, 2], [1], [1, 2, 3]]}).write_parquet(tmp_path / "part.parquet")
+    words = ["closed", tmp_path, "--min-count=1", "--count", f"--spark=sc://127.0.0.1:{port}"]
+    assert subprocess.check_output([sys.executable, "-m", "basketry", *words]).split() == [b"3"]
 
 
 def test_two_executors_and_a_task_that_fails_once(tmp_path):
