@@ -31,7 +31,7 @@ def disk(settings: Settings) -> list[Target]:
         int(max(_RESERVE + (own - _RESERVE) * settings.lines / Settings.lines, _SMALLEST_BUDGET))
         for own in _BUDGETS
     )
-    closed, share = ("closed", "--min-support=0.1%"), ("share", "--min-share=0.1%")
+    closed, share = ("closed", "--min-support=0.1%"), ("share", "--min-share=0.1%", "--max-size=2")
     few, many = _lines(settings.lines, 10), _lines(10 * settings.lines, 10)
     long = _lines(settings.lines // 3, 100)
     _mine(closed, few, tight, "warm")

@@ -171,6 +171,11 @@ def test_a_result_outlives_its_frame_and_its_source(verb, spark, tmp_path, on_ex
     assert_same_rows(derived, answer(verb, baskets, {"min_count": 2}))
 
 
+def test_a_small_job_with_no_results(orders):
+    for frame in orders, orders.limit(0):
+        assert bk.spark.closed(frame, **COLUMNS, min_count=10**6).count() == 0
+
+
 def test_no_rows(orders, on_executors):
     options = COLUMNS | {"min_count": 2}
     frame = bk.spark.rules(orders.selectExpr("*", "null as none"), **options | {"basket": "none"})

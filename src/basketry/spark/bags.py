@@ -12,9 +12,11 @@ from dataclasses import dataclass
 from functools import cache, reduce
 from typing import Any, NamedTuple
 
+import polars as pl
 import pyarrow as pa
 from pyspark import cloudpickle
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 from pyspark.sql.types import StructType
 
 from basketry.errors import BasketryError
@@ -124,15 +126,29 @@ class Bag:
         """The contents on the driver, a Spark partition at a time."""
         return (_opened(row["content"]) for row in self.frame().toLocalIterator())
 
-    def to_frame(self, convert: Callable[[Any], pa.Table], schema: StructType) -> DataFrame:
-        """A frame with the rows that `convert` makes of each block."""
-        step = self.step or _unpacked
+    def to_frame(self, convert: Callable[[Any], pl.DataFrame], like: pl.DataFrame) -> DataFrame:
+        """A frame with the rows that `convert` makes of each block, in the columns of `like`."""
+        step, schema = self.step or _unpacked, from_arrow_schema(arrow_of(like).schema)
+        types = to_arrow_schema(schema)
 
         def task(batches: Batches) -> Batches:
             for block in step(batches):
-                yield from convert(block.content).to_batches()
+                yield from arrow_of(convert(block.content)).cast(types).to_batches()
 
         return _mapped(self.source, task, schema)
+
+
+def frame_of(session: SparkSession, cells: pl.DataFrame) -> DataFrame:
+    table = arrow_of(cells)
+    schema = from_arrow_schema(table.schema)
+    # PySpark cannot take an Arrow table of lists that has no rows.
+    return session.createDataFrame(
+        table.cast(to_arrow_schema(schema)) if len(table) else [], schema
+    )
+
+
+def arrow_of(cells: pl.DataFrame) -> pa.Table:
+    return cells.to_arrow(compat_level=pl.CompatLevel.oldest())
 
 
 def grouped(blocks: Iterable[Block]) -> Iterator[tuple[int, list[Any]]]:

@@ -29,7 +29,7 @@ from basketry.reading.tables import Table, distinct_names
 from basketry.scale.budget import Budget
 from basketry.scale.projection import no_rows, slices
 from basketry.spark import bags
-from basketry.spark.bags import DATA, Bag, Block, report
+from basketry.spark.bags import DATA, Bag, Block, frame_of, report
 from basketry.spark.cluster import BLOCK_ENTRIES, Cluster, n_cores
 
 _NAME = "the frame"
@@ -175,8 +175,7 @@ def _where(frame: DataFrame, condition: str, reader: LineReader | None) -> DataF
         if listed := _mentioned(others, condition):
             items = pl.DataFrame(frame.selectExpr(_quoted(reader.item)).distinct().toArrow())
             cells = items.hstack(products.cells(items.to_series(), listed))
-            table = cells.to_arrow(compat_level=pl.CompatLevel.oldest())
-            frame = frame.join(frame.sparkSession.createDataFrame(table), reader.item, "left")
+            frame = frame.join(frame_of(frame.sparkSession, cells), reader.item, "left")
     try:
         kept = frame.where(condition)
         # Spark Connect looks at a condition only once something is asked.

@@ -6,10 +6,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Unpack
 
-import polars as pl
-import pyarrow as pa
 from pyspark.sql import DataFrame
-from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 
 from basketry.errors import BasketryError
 from basketry.options.checks import one_of
@@ -17,7 +14,8 @@ from basketry.options.choices import ITEMSET_VERBS
 from basketry.options.keywords import CountKeywords, ItemsetKeywords, RuleKeywords, ShareKeywords
 from basketry.options.parsing import parse
 from basketry.options.signatures import takes_options_of
-from basketry.spark.answers import Answer, Findings, unpacked
+from basketry.spark.answers import Answer, unpacked
+from basketry.spark.bags import frame_of
 from basketry.spark.calls import Call, open_call
 from basketry.spark.reading import read_frame
 
@@ -97,14 +95,12 @@ def count(frame: DataFrame, kind: str, **keywords: Unpack[CountKeywords]) -> int
 def _results(frame: DataFrame, verb: str, keywords: Mapping[str, object]) -> DataFrame:
     with _call(frame, verb, keywords) as call:
         answer = call.answer()
-        first = answer.empty if isinstance(answer, Answer) else answer
-        _log(first.origin.notes)
-        table, context = _arrow(first), first.origin.context
-        schema = from_arrow_schema(table.schema)
-        types = to_arrow_schema(schema)
         if not isinstance(answer, Answer):
-            return call.session.createDataFrame(table.cast(types), schema)
-        return answer.bag.to_frame(lambda own: _arrow(unpacked(own, context)).cast(types), schema)
+            _log(answer.origin.notes)
+            return frame_of(call.session, answer.to_polars())
+        _log(answer.empty.origin.notes)
+        context, like = answer.empty.origin.context, answer.empty.to_polars()
+        return answer.bag.to_frame(lambda own: unpacked(own, context).to_polars(), like)
 
 
 @contextmanager
@@ -115,10 +111,6 @@ def _call(frame: DataFrame, verb: str, keywords: Mapping[str, object]) -> Iterat
     with open_call(frame.sparkSession, options, partial(read_frame, frame, options)) as call:
         _log(call.job.baskets.notes)
         yield call
-
-
-def _arrow(result: Findings) -> pa.Table:
-    return result.to_polars().to_arrow(compat_level=pl.CompatLevel.oldest())
 
 
 def _log(notes: tuple[str, ...]) -> None:
