@@ -176,7 +176,7 @@ def _race(session, workload: Workload, with_peer: bool) -> tuple[Timing, Timing 
         return _delivered(model.freqItemsets)
 
     def timed(mine) -> Timing:
-        mine(workload.threshold * 3 // 2 + 5)
+        mine(min(workload.threshold * 3 // 2 + 5, n_baskets))
         return best_of(lambda: once(lambda: mine(workload.threshold)), budget=20)
 
     timings = timed(ours), timed(theirs) if with_peer else None
