@@ -21,7 +21,7 @@ _PYTHON_NAMES = {
     "compile": None,
 }
 # Other layers call these, and users need not.
-_INTERNAL = ("column", "has", "ranked", "require_complete", "sort_keys", "with_origin")
+_INTERNAL = ("has", "ranked", "require_complete", "sort_keys", "with_origin")
 _INTRODUCTION = """\
 # Reference
 

@@ -64,9 +64,10 @@ def add_categories(rows: Rows, catalog: Catalog) -> Rows:
     offsets, items = np.zeros(len(rows.offsets), np.int64), np.empty(room, np.int32)
     values = np.empty(0 if rows.values is None else room, np.int64)
     given = rows.offsets, rows.items, values.copy() if rows.values is None else rows.values
+    own_offsets, own_items, own_values, parents = map(frozen, (*given, catalog.parents))
     places, row = np.full(len(catalog), -1, np.int64), 0
     while row < len(rows):
-        row = _add(*map(frozen, (*given, catalog.parents)), row, places, offsets, items, values)
+        row = _add(own_offsets, own_items, own_values, parents, row, places, offsets, items, values)
     # Room that was never written to takes no memory.
     kept = None if rows.values is None else values[: offsets[-1]]
     return replace(
