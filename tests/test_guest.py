@@ -111,6 +111,26 @@ def test_calls_after_a_fork(tmp_path):
         assert pool.apply_async(mined, [path]).get(timeout=60) == expected
 
 
+def looked_up(baskets, rules):
+    return (
+        list(bk.closed(baskets, min_count=20, exclude="Olive oil", max_p_value=0.05)),
+        bk.share_frequent(baskets, closed=True, min_size=8, top=2).origin.notes,
+        baskets.count(["Kitchen", "Batteries"]),
+        rules.recommend(["Head torch"]).rows(),
+    )
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork here")
+@pytest.mark.filterwarnings("ignore:.*fork.*")
+def test_names_are_looked_up_after_a_fork(tmp_path):
+    bk.generate("shop.D2k", output=tmp_path / "shop.csv")
+    columns = {"basket": "InvoiceNo", "item": "StockCode", "label": "Description"}
+    baskets = bk.read(tmp_path / "shop.csv", **columns, category="Category")
+    given = baskets, bk.rules(baskets, min_count=20, max_size=2)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(looked_up, given).get(timeout=60) == looked_up(*given)
+
+
 def test_ctrl_c_stops_a_search_that_would_never_end():
     dense = np.random.default_rng(0).random((2000, 200)) < 0.8
     heard = []

@@ -1,8 +1,10 @@
 """What item ids and value units stand for."""
 
 import difflib
+import re
 import unicodedata
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from decimal import Decimal
@@ -20,25 +22,22 @@ _NEIGHBOURS = 2_500
 
 
 class _Index:
-    """Texts in ascending order, each with its id. A dict of millions would take gigabytes."""
+    """Texts in ascending order, each with its id."""
 
-    def __init__(self, texts: pl.Series) -> None:
-        order = texts.arg_sort(nulls_last=True).head(len(texts) - texts.null_count())
-        self.texts, self.ids = texts.gather(order), order.to_numpy()
+    def __init__(self, texts: list[str]) -> None:
+        self.ids = sorted(range(len(texts)), key=texts.__getitem__)
+        self.texts = [texts[at] for at in self.ids]
 
     def of(self, text: str) -> list[int]:
-        start = end = bisect_left(self.texts, text)
-        while end < len(self.ids) and self.texts[end] == text:
-            end += 1
-        return sorted(self.ids[start:end].tolist())
+        return self.ids[bisect_left(self.texts, text) : bisect_right(self.texts, text)]
 
     def near(self, text: str) -> list[int]:
         """The ids of the texts that hold this one, or else of those that are spelled like it."""
-        holding = self.texts.str.contains(text, literal=True).arg_true().to_list()
+        holding = [at for at, own in zip(self.ids, self.texts, strict=True) if text in own]
         if 0 < len(holding) <= _MOST_CODES_SHOWN:
-            return self.ids[holding].tolist()
+            return holding
         at = bisect_left(self.texts, text)
-        around = self.texts[max(at - _NEIGHBOURS, 0) : at + _NEIGHBOURS].unique().to_list()
+        around = {*self.texts[max(at - _NEIGHBOURS, 0) : at + _NEIGHBOURS]}
         return [self.of(near)[0] for near in difflib.get_close_matches(text, around, _MOST_HINTS)]
 
 
@@ -49,6 +48,8 @@ class Catalog:
     `labels` has no nulls. `parents` is set where items and categories are mined together, and
     gives the id of each item's finest category, of each category's next coarser one, or -1.
     `levels` are the columns of categories, coarse to fine. A category's code is `level=name`.
+
+    Names are looked up and spelled in plain Python, which still works in a forked process.
     """
 
     items: pl.Series
@@ -68,8 +69,9 @@ class Catalog:
         flags = np.zeros(len(self), bool)
         if self.parents is not None:
             flags[self.parents[self.parents >= 0]] = True
-        for level in self.levels:
-            flags |= self._codes.str.starts_with(f"{level}=").to_numpy()
+        if self.levels:
+            starts = tuple(f"{level}=" for level in self.levels)
+            flags |= np.array([code.startswith(starts) for code in self._codes.to_list()], bool)
         return flags
 
     @cached_property
@@ -102,19 +104,24 @@ class Catalog:
         names = self._codes if self.labels is None else self.labels
         if not self.is_category.any():
             return names
-        levels = "".join(f"{pl.escape_regex(level)}=|" for level in self.levels)
-        is_category = pl.Series(self.is_category)
-        bare = self._codes.str.replace(f"^(?:{levels}[^=]*=)", "").zip_with(is_category, names)
-        is_clear = is_category & bare.is_unique() & ~bare.is_in(self._codes.implode())
-        return bare.zip_with(is_clear, names).alias(names.name)
+        level = re.compile("".join(f"{re.escape(own)}=|" for own in self.levels) + "[^=]*=|")
+        texts, codes = names.to_list(), self._codes.to_list()
+        bare = {at: level.sub("", codes[at], 1) for at in np.flatnonzero(self.is_category).tolist()}
+        uses = Counter(bare.get(at, text) for at, text in enumerate(texts))
+        uses.update(codes)
+        for at, name in bare.items():
+            texts[at] = name if uses[name] == 1 else texts[at]
+        return pl.Series(names.name, texts, pl.String)
 
     @cached_property
     def display_names(self) -> pl.Series:
         """What a reader sees: the short name, with the code added where two items share it."""
-        names = self.short_names
         if self.labels is None:
-            return names
-        return (names + " (" + self._codes + ")").zip_with(names.is_duplicated(), names)
+            return self.short_names
+        uses = Counter(names := self.short_names.to_list())
+        pairs = zip(names, self._codes.to_list(), strict=True)
+        shown = [f"{name} ({code})" if uses[name] > 1 else name for name, code in pairs]
+        return pl.Series(self.short_names.name, shown, pl.String)
 
     def find(self, name: object, option: str = "items") -> int | None:
         """The id of an item, given by its code, as itself or as text, or else by its label."""
@@ -122,7 +129,7 @@ class Catalog:
             return known
         found = self._by_code(name) or self._by_label(str(name))
         if len(found) > 1:
-            codes = ", ".join(map(repr, self.items.gather(found[:_MOST_CODES_SHOWN])))
+            codes = ", ".join(repr(self.items[at]) for at in found[:_MOST_CODES_SHOWN])
             more = len(found) - _MOST_CODES_SHOWN
             raise BasketryError(
                 f"`{option}` names {name!r}, which is the label of {len(found):,} items. Give the "
@@ -157,12 +164,11 @@ class Catalog:
 
     @cached_property
     def _code_index(self) -> _Index:
-        return _Index(self._keys(self))
+        return _Index(list(map(self._key, self.items.to_list())))
 
     @cached_property
     def _label_index(self) -> _Index:
-        spaced = self.short_names.str.normalize("NFC").str.replace_all(r"\s+", " ")
-        return _Index(spaced.str.strip_chars().str.to_lowercase())
+        return _Index(list(map(_folded, self.short_names.to_list())))
 
     def _keys(self, catalog: "Catalog") -> pl.Series:
         """What `_key` gives for each item of a catalog."""
@@ -204,9 +210,8 @@ class Catalog:
         found = self.find(name, option)
         if found is not None:
             return found
-        near = self._codes.gather(self._code_index.near(self._key(name)))
-        if near.is_empty():
-            near = self.display_names.gather(self._label_index.near(_folded(str(name))))
+        near = [self._codes[at] for at in self._code_index.near(self._key(name))]
+        near = near or [self.display_names[at] for at in self._label_index.near(_folded(str(name)))]
         hint = f" Did you mean {' or '.join(map(repr, near))}?" if len(near) else ""
         raise BasketryError(f"`{option}` names {name!r}, which is not an item of this data.{hint}")
 
