@@ -19,8 +19,8 @@ PROBE = {
     "probe_leaf.py": "from basketry.engine.native.jit import routine\n"
     "@routine\ndef leaf(n):\n    return n + 1\n",
     "probe.py": "from basketry.engine.native.jit import kernel\n"
-    "from basketry.probe_leaf import leaf\n"
-    "@kernel\ndef probe(n):\n    return leaf(n)\n",
+    "import basketry.probe_leaf as other\n"
+    "@kernel\ndef probe(n):\n    return other.leaf(n)\n",
 }
 SCRIPT = "from basketry.probe import probe; print(probe(1), len(probe.stats.cache_hits))"
 
@@ -61,6 +61,16 @@ def test_two_first_runs_then_a_damaged_cache_then_an_upgrade(install):
     (install / "probe_leaf.py").write_text(PROBE["probe_leaf.py"].replace("n + 1", "n + 41"))
     assert outcome(start(install)) == (42, False)
     assert len(list(install.rglob("*.kernel"))) == 1
+
+
+def test_an_upgrade_in_a_zip(install, tmp_path):
+    def run_from_zip():
+        path = shutil.make_archive(tmp_path / "zipped", "zip", tmp_path, "basketry")
+        return outcome(start(install, PYTHONPATH=path, XDG_CACHE_HOME=str(tmp_path / "home")))
+
+    assert [run_from_zip(), run_from_zip()] == [(2, False), (2, True)]
+    (install / "probe_leaf.py").write_text(PROBE["probe_leaf.py"].replace("n + 1", "n + 41"))
+    assert run_from_zip() == (42, False)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="XDG_CACHE_HOME names the cache on Linux")

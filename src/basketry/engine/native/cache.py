@@ -8,30 +8,28 @@ name says all that went into it.
 import hashlib
 import logging
 import os
-import re
 import sys
 import tempfile
 import uuid
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
+from importlib import resources
+from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Any
 
 import llvmlite
 import numba
 
-_PACKAGE = Path(__file__).parents[2]
-_BESIDE_SOURCES = _PACKAGE / "__pycache__"
-_OWN_IMPORT = re.compile(r"^from (basketry[\w.]*) import ([\w, ]*)", re.MULTILINE)
+_BESIDE_SOURCES = Path(__file__).parents[2] / "__pycache__"
 
 
 class KernelFiles:
     """The files of one kernel. A variant names its argument types and the machine."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self._module = function.__module__
         self._name = f"{function.__module__}.{function.__name__}"
 
     def has(self, variant: str) -> bool:
@@ -55,13 +53,13 @@ class KernelFiles:
             finally:
                 unfinished.unlink(missing_ok=True)
             # Any other folder may serve other versions of basketry too.
-            for other in folder.glob(f"{self._name}-*.kernel") if folder == _BESIDE_SOURCES else ():
-                if _fingerprint(self._module) not in other.name:
-                    other.unlink()
+            for other in folder.glob("*.kernel") if folder == _BESIDE_SOURCES else ():
+                if _fingerprint() not in other.name:
+                    other.unlink(missing_ok=True)
 
     def _file_name(self, variant: str) -> str:
-        tools = sys.implementation.cache_tag, numba.__version__, llvmlite.__version__
-        return f"{self._name}-{_fingerprint(self._module)}-{_digest(f'{tools}{variant}')}.kernel"
+        settings = variant, sys.implementation.cache_tag, numba.__version__, llvmlite.__version__
+        return f"{self._name}-{_fingerprint()}-{_digest(repr(settings).encode())}.kernel"
 
 
 @cache
@@ -89,27 +87,18 @@ def _folders() -> list[Path]:
 
 
 @cache
-def _source(module: str) -> str:
-    base = _PACKAGE.parent.joinpath(*module.split("."))
-    paths = base.with_suffix(".py"), base / "__init__.py"
-    return "".join(path.read_text(encoding="utf-8") for path in paths if path.is_file())
+def _fingerprint() -> str:
+    """Covers every source file of the package, in a folder or in a zip."""
+    return _digest(b"".join(_sources(resources.files("basketry"))))
 
 
-@cache
-def _imports(module: str) -> list[str]:
-    found = _OWN_IMPORT.findall(_source(module))
-    named = [f"{home}.{name}" for home, names in found for name in names.split(", ") if name]
-    return [*(home for home, _ in found), *filter(_source, named)]
+def _sources(folder: Traversable) -> Iterator[bytes]:
+    for entry in sorted(folder.iterdir(), key=lambda entry: entry.name):
+        if entry.name.endswith(".py"):
+            yield entry.name.encode() + entry.read_bytes()
+        elif entry.name != "__pycache__" and entry.is_dir():
+            yield from _sources(entry)
 
 
-@cache
-def _fingerprint(module: str) -> str:
-    """Covers the module, and every file of ours that it imports, directly or not."""
-    modules = [module]
-    for name in modules:
-        modules.extend(other for other in _imports(name) if other not in modules)
-    return _digest("".join(map(_source, modules)))
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
