@@ -150,8 +150,10 @@ def _clean(cells: pl.Series, blanks: list[str]) -> pl.Series:
     if not is_text(cells.dtype):
         return cells
     texts = cells.cast(pl.String)
+    if len(texts) < _FEW_TEXTS and _are_plain(texts.to_list(), blanks):
+        return texts
     # Ids seldom hold a space or an accent, and one look at all their bytes costs little.
-    letters = _bytes_of(texts)
+    letters = flattened(texts.cast(pl.Binary).cast(pl.List(pl.UInt8))).to_numpy()
     is_ascii = letters.max(initial=0) < 0x80
     if not is_ascii or letters.min(initial=0x7F) <= ord(" "):
         texts = texts.str.strip_chars(_PADDING)
@@ -161,10 +163,11 @@ def _clean(cells: pl.Series, blanks: list[str]) -> pl.Series:
     return texts.set(is_blank.fill_null(False), None) if is_blank.any() else texts
 
 
-def _bytes_of(texts: pl.Series) -> np.ndarray:
-    if len(texts) < _FEW_TEXTS:
-        return np.frombuffer("".join(filter(None, texts.to_list())).encode(), np.uint8)
-    return flattened(texts.cast(pl.Binary).cast(pl.List(pl.UInt8))).to_numpy()
+def _are_plain(texts: list[str | None], blanks: list[str]) -> bool:
+    whole = "".join(filter(None, texts))
+    return (
+        whole.isascii() and whole.isprintable() and " " not in whole and {*blanks}.isdisjoint(texts)
+    )
 
 
 def merged_case(names: pl.Series, lines: pl.Series) -> pl.Series:

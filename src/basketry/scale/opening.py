@@ -12,9 +12,10 @@ from basketry.reading.sources import Source, open_source
 from basketry.scale.budget import SMALLEST, Budget
 from basketry.scale.disk import Partitioned
 from basketry.scale.spilling import read_to_disk
-from basketry.support.machine import free_memory
+from basketry.support.machine import free_memory, release_memory
 
 _PART_OF_FREE_MEMORY = 0.8
+_LARGE = 500 * 10**6
 
 
 def read_within(source: Source, options: Options, stack: ExitStack) -> Baskets:
@@ -29,6 +30,8 @@ def read_within(source: Source, options: Options, stack: ExitStack) -> Baskets:
         return read_to_disk(opened, options, budget, stack)
     else:
         baskets = read_into_memory(opened, options)
+        if opened.size > _LARGE:
+            release_memory()
     rows = baskets.rows
     if isinstance(rows, Rows) and len(rows) + len(rows.items) > budget.capacity(by_value=True):
         return replace(baskets, rows=Partitioned.of(rows, budget))

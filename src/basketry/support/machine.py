@@ -1,7 +1,11 @@
 """What this process can have: memory and cores."""
 
+import ctypes
 import os
 import re
+import sys
+import time
+from functools import lru_cache
 from pathlib import Path
 
 # So many results take about a gigabyte.
@@ -24,6 +28,12 @@ def available_threads() -> int:
 
 def free_memory() -> int:
     """The least of what the machine has free and what its container and `ulimit` leave."""
+    return _free_memory(second=int(time.monotonic()))
+
+
+@lru_cache(1)
+def _free_memory(second: int) -> int:
+    """Asked once a second at most, since asking takes longer than a small job."""
     import psutil
 
     available = psutil.virtual_memory().available
@@ -31,6 +41,12 @@ def free_memory() -> int:
         if (limit := _number(path, label)) is not None:
             available = min(available, limit - (_number(_STATUS, used) or 0))
     return max(available, 0)
+
+
+def release_memory() -> None:
+    """Hand back what glibc keeps of freed arrays, which a search's large blocks cannot reuse."""
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
+        libc.malloc_trim(0)
 
 
 def _number(path: str, label: str) -> int | None:

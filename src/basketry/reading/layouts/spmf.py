@@ -13,7 +13,6 @@ from basketry.errors import BasketryError
 from basketry.options.table import Options
 from basketry.reading.draft import Draft
 from basketry.reading.files import File, Piece
-from basketry.reading.formats.first_rows import SAMPLE_ROWS
 from basketry.reading.formats.tokens import Tokens, tokenize
 from basketry.reading.layouts.basket_text import any_of, separators, split_up
 from basketry.reading.layouts.misreads import SEQUENCES, are_sequences, refuse_columns
@@ -24,11 +23,13 @@ from basketry.reading.phrases import quoted
 from basketry.reading.units import Decimals, Extent, to_units
 
 _COMMENT = re.compile(rb"(?<![^\r\n])[#%@][^\r\n]*")
+_DATA_LINE = re.compile(rb"(?<![^\r\n])[ \t]*[^\s#%@][^\r\n]*")
 _ITEM_LINE = re.compile(r"(?<![^\r\n])@ITEM=([^=\r\n]+)=([^\r\n]*)")
 _VALUED_LINE = re.compile(rb"[^:,;]+: *-?[\d.]+ *:[-+.eE\d \t]+(?::[\d \t]+)?")
 _NUMBERS_LINE = re.compile(rb"\d[-\d \t]*")
 # The items, their total and their values. A fourth field, the time, is left aside.
 _FIELDS = 3
+_SOME_LINES = 20
 
 
 def is_spmf(file: File) -> bool:
@@ -39,7 +40,7 @@ def is_spmf(file: File) -> bool:
     has_comment = bool(_COMMENT.match(start))
     if not (has_comment or b":" in start):
         return False
-    line = next(iter(_COMMENT.sub(b"", start).strip().splitlines()), b"")
+    line = found[0].strip() if (found := _DATA_LINE.search(start)) else b""
     return bool(_VALUED_LINE.fullmatch(line) or (has_comment and _NUMBERS_LINE.fullmatch(line)))
 
 
@@ -62,7 +63,7 @@ class Spmf:
     def of(file: File, options: Options) -> "Spmf":
         refuse_columns(options, "SPMF files")
         texts = (_without_comments(piece).text.strip() for piece in file.pieces(0, 1 << 12))
-        lines = next(filter(None, texts), b"").splitlines()[:SAMPLE_ROWS]
+        lines = next(filter(None, texts), b"").splitlines()[:_SOME_LINES]
         if are_sequences([line.decode(errors="replace").split() for line in lines if line.strip()]):
             raise BasketryError(f"The rows of {file.name} do not read as baskets: {SEQUENCES}")
         n_colons = lines[0].count(b":") if lines else 0
