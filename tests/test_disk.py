@@ -365,12 +365,12 @@ def test_budgets_that_are_too_small(monkeypatch):
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
 def test_the_peak_stays_within_the_budget(tmp_path):
     """Reading these lines in one piece, as the first run does, takes more than the budget."""
-    path, rng, n = tmp_path / "orders.csv", np.random.default_rng(0), 7_000_000
+    path, rng, n = tmp_path / "orders.csv", np.random.default_rng(0), 10_000_000
     lines = {"b": rng.integers(n // 5, size=n), "i": rng.integers(300, size=n), "q": 1}
     pl.DataFrame(lines).write_csv(path)
     script = (
         "import sys, basketry as bk\n"
-        "n = bk.count(sys.argv[1], 'closed', basket='b', item='i', quantity='q', min_count=420,"
+        "n = bk.count(sys.argv[1], 'closed', basket='b', item='i', quantity='q', min_count=592,"
         " memory=sys.argv[2])\n"
         "print(n, open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
     )
