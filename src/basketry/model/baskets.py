@@ -11,7 +11,6 @@ import polars as pl
 from basketry.engine.arrays import Database, Ids, Sets
 from basketry.engine.measure import holders, item_totals, measure
 from basketry.engine.query import Run
-from basketry.errors import BasketryError
 from basketry.model.catalog import Context
 from basketry.model.late import late
 from basketry.model.result import ratios
@@ -40,14 +39,6 @@ class Baskets:
     options: Mapping[str, Any] = field(default_factory=dict)
     groups: pl.Series | None = None
     n_customers: int | None = None
-
-    @staticmethod
-    def checked(baskets: Any) -> "Baskets":
-        """Refuse a source where baskets are needed."""
-        if not isinstance(baskets, Baskets):
-            kind = type(baskets).__name__
-            raise BasketryError(f"This needs the Baskets that basketry.read gives, not a {kind}.")
-        return baskets
 
     def __len__(self) -> int:
         return self.context.n_baskets

@@ -8,7 +8,7 @@ import polars as pl
 
 from basketry.engine.arrays import Ints
 from basketry.errors import BasketryError
-from basketry.reading.names import NO_VALUE, Coded, is_text
+from basketry.reading.names import NO_VALUE, Coded
 from basketry.reading.phrases import listed, quoted
 from basketry.reading.units import LARGEST_NUMBER, Decimals
 
@@ -68,13 +68,6 @@ def _parse_typed(column: pl.Series) -> Parsed:
             column.fill_null(strategy="zero"),
         )
     return Parsed(Decimals.of(column.to_numpy()), blank, wrong)
-
-
-def as_text(column: pl.Series) -> Coded:
-    coded = Coded.of(column)
-    if is_text(column.dtype):
-        return coded
-    return Coded(coded.distinct.cast(pl.String), coded.codes)
 
 
 def decimal_mark(columns: Iterable[pl.Series], *, given: str | None, assumed: str | None) -> str:

@@ -9,11 +9,9 @@ from basketry.options.parsing import parse
 from basketry.options.signatures import takes_options_of
 from basketry.present.report.writing import Report, write_report
 from basketry.reading.sources import Source
-from basketry.support.forks import fork_safe
 from basketry.writing.files import Location
 
 
-@fork_safe
 @takes_options_of("report")
 def report(
     source: Source | Itemsets | Rules,
