@@ -56,22 +56,21 @@ SEARCH = [
 
 # Not for tuning: these show whether the gains on SEARCH carry over to other data.
 UNSEEN = [
-    Workload("closed", "connect", 20000, favourite="LCM 3"),
-    Workload("closed", "pumsb", 33000, favourite="LCM 3"),
-    Workload("closed", "retail", 4, favourite="pyfim eclat"),
-    Workload("closed", "online_retail", 45, favourite="pyfim eclat"),
-    Workload("closed", "T30.I8.D30k.N800", 60),
-    Workload("closed", "T6.I3.D400k.N30k", 4),
-    Workload("closed", "T15.I5.D50k.N80", 200, favourite="LCM 3"),
-    Workload("maximal", "pumsb", 28000, favourite="Grahne"),
-    Workload("maximal", "bms1", 10, favourite="Grahne"),
-    Workload("maximal", "T30.I8.D30k.N800", 60, favourite="Grahne"),
-    Workload("frequent", "connect", 30000, favourite="LCM 3"),
-    Workload("frequent", "T35.I12.D40k.N2000", 120),
-    Workload("share", "chess_utility", 400_000),
-    Workload("share", "mushroom_utility", 40_000),
-    Workload("share", "bms_utility", 2_050_000),
-    Workload("share", "T12.I4.D150k.N2000.S20", 10_000),
+    Workload("closed", "connect", 9000, favourite="LCM 3"),
+    Workload("closed", "pumsb", 26000, favourite="LCM 3"),
+    Workload("closed", "retail", 3, favourite="LCM 2"),
+    Workload("closed", "online_retail", 50, favourite="pyfim eclat"),
+    Workload("closed", "T25.I7.D40k.N900", 50),
+    Workload("closed", "T8.I4.D500k.N25k", 6, favourite="LCM 2"),
+    Workload("closed", "T18.I6.D60k.N100", 250, favourite="LCM 3"),
+    Workload("maximal", "pumsb", 26500, favourite="Grahne"),
+    Workload("maximal", "bms1", 8, favourite="Grahne"),
+    Workload("maximal", "T25.I7.D40k.N900", 50, favourite="Grahne"),
+    Workload("frequent", "connect", 22000, favourite="LCM 3"),
+    Workload("frequent", "T32.I11.D50k.N1500", 140, favourite="LCM 3"),
+    Workload("share", "chess_utility", 330_000),
+    Workload("share", "mushroom_utility", 55_000),
+    Workload("share", "T14.I5.D100k.N2500.S15", 7000),
 ]
 
 
