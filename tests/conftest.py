@@ -7,8 +7,12 @@ import pytest
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
-# A job that a shell starts in the background ignores Ctrl-C, and so would the tests' children.
-signal.signal(signal.SIGINT, signal.default_int_handler)
+
+@pytest.fixture(autouse=True)
+def ctrl_c():
+    """A job that a shell starts in the background ignores Ctrl-C, and so would the tests' children.
+    PySpark leaves a handler of its own behind."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
