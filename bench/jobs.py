@@ -40,8 +40,7 @@ def jobs(settings: Settings) -> list[Target]:
             continue
         path, options = OrderLines(lines).path, COLUMNS | options
         words = [label.split(",")[0], path, *child.flags(**options), "-o", output]
-        if lines == _SMALL or settings.only:
-            child.basketry(*words)  # This compiles.
+        child.basketry(*words)  # This compiles, and brings the file into the system's cache.
         ours = best_of(partial(child.basketry, *words), budget=_SECONDS)
         roles = (*COLUMNS, "customer", "split")
         polars = _polars_script(path, *(options[role] for role in roles if role in options))
