@@ -59,6 +59,7 @@ class Offer:
     prefix: np.ndarray
     free: np.ndarray
     memory: list[np.ndarray]
+    has_masks: bool = False
 
 
 class Harvest(NamedTuple):
@@ -178,6 +179,9 @@ class WalkDriver:
         self.accept(Offer(self._root.node, prefix, prefix[:0], self._root.memory))
 
     def accept(self, offer: Offer) -> None:
+        # A walk without masks would take any node for a sparse one.
+        if offer.has_masks and not self._walk.has_masks:
+            self._take_up_masks()
         self._nodes[0] = offer.node
         self._shared = offer.memory
         self._arrays["prefix"][: len(offer.prefix)] = offer.prefix
@@ -201,7 +205,8 @@ class WalkDriver:
                         self._nodes[above].capacity = 0
                 prefix, free = self._arrays["prefix"][: node.size + 1], self._arrays["free"]
                 shared = Node.from_buffer_copy(node)
-                return Offer(shared, prefix.copy(), free[: node.n_free].copy(), self._shared)
+                free = free[: node.n_free].copy()
+                return Offer(shared, prefix.copy(), free, self._shared, walk.has_masks)
         return None
 
     def step(self, floor: Floor) -> int:
@@ -211,8 +216,7 @@ class WalkDriver:
         if not self._query.by_value and self._query.kind != "maximal":
             walk.min_count = max(walk.min_count, floor.score)
         if not walk.has_masks and WARMING.wants_masks(self._query):
-            walk.has_masks = True
-            self._argument = walk.as_argument()
+            self._take_up_masks()
         while (status := advance(self._argument)) in (state.NEEDS_MEMORY, state.HUGE_FAMILY):
             if status == state.NEEDS_MEMORY:
                 self._grow()
@@ -244,6 +248,10 @@ class WalkDriver:
             if node.n_branches > 1:
                 return min(1, max(0, _turn(node) - 1) / node.n_branches)
         return 0
+
+    def _take_up_masks(self) -> None:
+        self._walk.has_masks = True
+        self._argument = self._walk.as_argument()
 
     def _grow(self) -> None:
         child, scratch = self._depth(self._walk.node) + 1, self._depth(self._walk.scratch)
