@@ -16,7 +16,7 @@ from basketry.engine.walk import advance as walk_advance
 from basketry.errors import OutOfTime, TooManyResults
 
 KINDS = ["frequent", "closed", "maximal", "generators", "share", "closed share"]
-FORMS = [-1, state.SPARSE, state.ROW_MASKS, state.ITEM_MASKS]
+FORMS = [-1, state.SPARSE, state.BUCKET_MASKS, state.ROW_MASKS, state.ITEM_MASKS]
 GUARD = 256
 
 
@@ -133,6 +133,19 @@ def test_rows_and_items_round_a_word(kind, form, monkeypatch):
             for item in range(n_items):
                 baskets[item % n_rows][item] = 3
             check(rng, kind, baskets, random_rows(rng, rng.choice([0, 6]), n_items, 5, -9), n_items)
+
+
+@pytest.mark.parametrize("form", [state.SPARSE, state.BUCKET_MASKS])
+@pytest.mark.parametrize("kind", ["frequent", "closed", "maximal", "generators"])
+def test_columns_of_several_vectors(kind, form, monkeypatch):
+    force(monkeypatch, form, budget=2000)
+    for n_items in 511, 513, 1100:
+        rng = random.Random(f"{kind} {form} {n_items}")
+        baskets = random_rows(rng, n_items, 12, 4, 1)
+        for item, row in enumerate(rng.sample(range(n_items), n_items - 12), 12):
+            baskets[row][item] = baskets[row - rng.randint(1, 2)][item] = 1
+        found = search.mine(rows_of(baskets, [], n_items), Query(kind, min_count=2), Run(threads=2))
+        assert table(found) == naive.itemsets(baskets, kind, min_count=2)
 
 
 @pytest.mark.parametrize("form", FORMS)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from basketry.engine.arrays import Ids, Ints, Part, Rows, frozen
+from basketry.engine.forms.sparse import END, MARGIN
 from basketry.engine.native.jit import inlined, kernel
 from basketry.engine.native.pointers import address_of
 from basketry.engine.query import Query
@@ -51,7 +52,7 @@ _Layout = tuple[dict[str, np.ndarray], dict[str, int], int]
 def root_of(part: Part, query: Query, *, with_masks: bool) -> Root | None:
     """None where the part plainly has no result."""
     rows = part.rows
-    if rows.n_baskets > MOST_BASKETS or len(rows.items) + len(rows) > MOST_ENTRIES:
+    if rows.n_baskets > MOST_BASKETS or len(rows.items) + 2 * len(rows) > MOST_ENTRIES:
         raise BasketryError("This is too many lines to mine in one piece. Set `memory`.")
     held = np.array(sorted({*part.holds, *query.containing}), np.int32)
     usable = rows.item_counts >= query.min_count
@@ -129,30 +130,31 @@ def _as_masks(rows: Rows, query: Query, plan: _Plan) -> _Layout:
 
 
 def _as_sparse(rows: Rows, query: Query, plan: _Plan) -> _Layout:
-    # Each row gains an entry for the branch.
-    n_entries = len(rows.items) + len(rows) + SLACK
-    starts, places = np.empty(len(rows) + 1, np.int32), np.empty(len(rows), np.int32)
-    entries = np.empty(n_entries, np.int32)
+    # Each row gains an entry for the branch, and its end.
+    n_entries = len(rows.items) + 2 * len(rows) + SLACK
+    entries, places = np.empty(MARGIN + n_entries, np.int32), np.empty(len(rows), np.int32)
+    entries[:MARGIN] = END
+    entries = entries[MARGIN:]
     values = np.empty(n_entries * query.by_value, np.int64)
     offsets = rows.offsets if query.by_value else rows.offsets[: rows.n_baskets + 1]
-    n_rows, n_baskets, longest = _lay_out(
+    n_rows, n_baskets, longest, end = _lay_out(
         (frozen(offsets), frozen(rows.items), rows.n_baskets),
         _NO_VALUES if rows.values is None else frozen(rows.values),
         # Without negative values, a set is worth no less with its categories than without.
         (-1 if query.losses else 1, 0 if query.strips_categories else -(2**63)),
         plan,
-        (starts, entries, values, places),
+        (entries, values, places),
     )
     arrays: dict[str, np.ndarray] = {
-        "prefixes": np.zeros(n_rows * query.by_value, np.int64),
-        "starts": starts,
         "entries": entries,
         "values": values,
         "bucket_starts": np.append(np.zeros(plan.branch + 1), n_rows).astype(np.int32),
-        "bucket_rows": np.arange(n_rows, dtype=np.int32),
-        "bucket_entries": places,
+        "buckets": places,
+        "bucket_loads": np.full(plan.branch + 1, end - n_rows, np.int32),
     }
-    return arrays, {"form": SPARSE, "n_rows": n_rows, "n_baskets": n_baskets}, longest
+    baskets_end = int(places[n_baskets]) if n_baskets < n_rows else end
+    fields = {"n_rows": n_rows, "n_baskets": n_baskets, "baskets_end": baskets_end}
+    return arrays, fields | {"form": SPARSE}, longest
 
 
 @kernel
@@ -176,13 +178,13 @@ def _lay_out(
     source_values: Ints,
     scale: tuple[int, int],
     plan: _Plan,
-    target: tuple[Ids, Ids, Ints, Ids],
-) -> tuple[int, int, int]:
+    target: tuple[Ids, Ints, Ids],
+) -> tuple[int, int, int, int]:
     """Write each row that can hold a result as: forbidden columns, the branch, allowed columns."""
     offsets, items, n_source_baskets = source
     columns, branch, n_held, shortest = plan
-    starts, entries, values, places = target
-    n_rows = n_baskets = longest = end = starts[0] = 0
+    entries, values, places = target
+    n_rows = n_baskets = longest = end = 0
     for row in range(len(offsets) - 1):
         start, held, held_value = end, 0, 0
         first, last = np.uint64(offsets[row]), np.uint64(offsets[row + 1])
@@ -203,10 +205,10 @@ def _lay_out(
             end = start
             continue
         entries[place], places[n_rows] = branch, place
+        entries[end] = END
         if len(values):
-            values[place] = held_value
+            values[place], values[end] = held_value, 0
         n_rows += 1
         n_baskets += row < n_source_baskets
-        starts[n_rows] = end
-        longest = max(longest, end - start)
-    return n_rows, n_baskets, longest
+        longest, end = max(longest, end - start), end + 1
+    return n_rows, n_baskets, longest, end

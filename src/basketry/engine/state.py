@@ -9,7 +9,7 @@ every row of the child holds is *perfect*.
 from basketry.engine.native.jit import inlined
 from basketry.engine.native.pointers import Int32s, Int64s, Struct, int32s, int64s, struct
 
-SPARSE, ROW_MASKS, ITEM_MASKS, SUBSETS = range(4)
+SPARSE, BUCKET_MASKS, ROW_MASKS, ITEM_MASKS, SUBSETS = range(5)
 # What a step, or a call of the kernel, comes to.
 GOING, PRUNED, FINISHED, NEEDS_MEMORY, OUTPUT_FULL, HUGE_FAMILY = range(6)
 
@@ -17,8 +17,8 @@ GOING, PRUNED, FINISHED, NEEDS_MEMORY, OUTPUT_FULL, HUGE_FAMILY = range(6)
 COLUMN = 2**32 - 1
 RANK = 2**30 - 1
 NO_BRANCH = 1 << 62
-# Elements past the end of an array that a vector may touch. None in a node's block is over 16 wide.
-SLACK, _CARVED_SLACK = 64, 16
+# Elements past the end of an array that a vector may touch. None in a node's block is over 32 wide.
+SLACK, _CARVED_SLACK = 64, 32
 
 
 @struct
@@ -41,18 +41,18 @@ class Node(Struct):
     cursor: Int64s
     keys: Int64s
     ids: Int32s
-    # By value: the most that each branch can lead to, and what the prefix is worth in each row.
+    # By value: the most that each branch can lead to.
     bounds: Int64s
-    prefixes: Int64s
 
-    # Sparse form. Baskets come before return rows.
+    # Sparse form, where baskets come before return rows. With bucket masks, `entries` are masks.
     n_baskets: int
-    starts: Int32s
+    baskets_end: int
     entries: Int32s
     values: Int64s
     bucket_starts: Int32s
-    bucket_rows: Int32s
-    bucket_entries: Int32s
+    buckets: Int32s
+    # How many entries the rows of each bucket have.
+    bucket_loads: Int32s
 
     # Mask forms. A payload is the address of a vector with one number for each bit of a mask.
     width: int
@@ -61,6 +61,8 @@ class Node(Struct):
     payload_size: int
     plane_size: int
     weights: Int64s
+    # By value: what the prefix is worth in each row.
+    prefixes: Int64s
     tails: Int64s
     basket_mask: int
 
@@ -132,7 +134,6 @@ class Walk(Struct):
     n_selected: int
     n_entries: int
     n_allowed: int
-    selected_rows: Int32s
     selected_entries: Int32s
     row_ends: Int32s
     row_prefixes: Int64s
@@ -145,6 +146,9 @@ class Walk(Struct):
     streaks: Int32s
     slots: Int32s
     frequent: Int64s
+
+    # Bucket masks: every column's count, one bit of it in each slice.
+    slices: Int32s
 
     # Row masks. `key_bits` and `kept_bits` are masks of columns, and `zeros` is an empty payload.
     key_bits: Int64s

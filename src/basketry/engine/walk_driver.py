@@ -8,6 +8,7 @@ import numpy as np
 
 from basketry.engine import state
 from basketry.engine.arrays import Found, Sets
+from basketry.engine.forms.bucket_masks import MOST_SLICES, MOST_WORDS
 from basketry.engine.forms.dispatch import MOST_ITEM_MASK_ROWS
 from basketry.engine.forms.row_masks import TABLE_BITS
 from basketry.engine.forms.sparse import DROPPED
@@ -116,6 +117,7 @@ def _buffers(root: Root, batch: int) -> dict[str, np.ndarray]:
         "word_tallies signed_reaches cut_reaches bit_places": 64,
         "branch_rows word_planes": MOST_ITEM_MASK_ROWS // 64,
         "held_cells cell_gains": 1 << MOST_VALUED_KEYS,
+        "slices": MOST_SLICES * MOST_WORDS,
         "digit_table": DIGIT_TABLE_SIZE,
         "twins": 1 << TABLE_BITS,
         "marks": 0 if root.parents is None else len(root.parents),

@@ -1,8 +1,9 @@
 """Sends each operation of the walk to the node's form, and picks the form of a new node."""
 
-from basketry.engine.forms import item_masks, row_masks, sparse
+from basketry.engine.forms import bucket_masks, item_masks, row_masks, sparse
 from basketry.engine.native.jit import inlined
 from basketry.engine.state import (
+    BUCKET_MASKS,
     COLUMN,
     GOING,
     ITEM_MASKS,
@@ -28,6 +29,8 @@ def project(w: Walk, node: Node, branch: int, child: Node) -> int:
         return row_masks.project(w, node, branch, child)
     if w.has_masks and node.form == ITEM_MASKS:
         return item_masks.project(w, node, node.keys[branch] & COLUMN, child)
+    if w.has_masks and not w.by_value and node.form == BUCKET_MASKS:
+        return bucket_masks.project(w, node, node.keys[branch] & COLUMN)
     return sparse.project(w, node, node.keys[branch] & COLUMN)
 
 
@@ -75,8 +78,11 @@ def build(w: Walk, node: Node, branch: int, child: Node) -> int:
     child.form = node.form
     if w.has_masks and node.form == ITEM_MASKS:
         return item_masks.from_parent(w, node, child)
-    if not w.has_masks or node.form == SPARSE:
-        sparse.renumber(w, node, node.keys[branch] & COLUMN, child)
+    if not w.has_masks or node.form != ROW_MASKS:
+        if w.by_value or not w.has_masks or node.form == SPARSE:
+            sparse.renumber(w, node, node.keys[branch] & COLUMN, child)
+        elif bucket_masks.renumber(w, node, node.keys[branch] & COLUMN, child) == NEEDS_MEMORY:
+            return NEEDS_MEMORY
         child.ids = carve32(child, child.n_columns)
         if overdrawn(child):
             return NEEDS_MEMORY
@@ -86,9 +92,11 @@ def build(w: Walk, node: Node, branch: int, child: Node) -> int:
             child.keys[at] += w.n_forbidden + at - column
         if not w.has_masks:
             return sparse.from_entries(w, child)
-        child.form = _cheapest_form(w, child)
+        child.form = _cheapest_form(w, node, child)
         if child.form == SPARSE:
             return sparse.from_entries(w, child)
+        if not w.by_value and child.form == BUCKET_MASKS:
+            return bucket_masks.from_entries(w, child)
         if child.form == ITEM_MASKS:
             return item_masks.from_entries(w, child)
         if row_masks.from_entries(w, child) == NEEDS_MEMORY:
@@ -99,8 +107,8 @@ def build(w: Walk, node: Node, branch: int, child: Node) -> int:
 
 
 @inlined
-def _cheapest_form(w: Walk, child: Node) -> int:
-    """Masks pay while they are short or well filled. Their descendants keep the form."""
+def _cheapest_form(w: Walk, node: Node, child: Node) -> int:
+    """Masks pay while they are short or well filled. No descendant of theirs is sparse."""
     n_rows, n_columns, n_entries = child.n_rows, child.n_columns, w.n_entries
     fits_item_masks = n_rows <= MOST_ITEM_MASK_ROWS
     fits_row_masks = n_columns <= _MOST_ROW_MASK_COLUMNS
@@ -108,9 +116,11 @@ def _cheapest_form(w: Walk, child: Node) -> int:
         fits_item_masks = n_rows <= 64 and child.size + child.n_keys <= w.max_size
     if w.has_payloads:
         fits_row_masks &= n_rows * n_columns <= max(_MOST_PAYLOAD_WORDS, 4 * n_entries)
+    fits_bucket_masks = not w.by_value and bucket_masks.fits(w, child)
     if w.forced_form >= 0:
         fits = fits_item_masks if w.forced_form == ITEM_MASKS else fits_row_masks
-        return w.forced_form if fits else SPARSE
+        fits = fits_bucket_masks if w.forced_form == BUCKET_MASKS else fits
+        return w.forced_form if fits else node.form
 
     # Only merging lets a return row cancel the purchase that it undoes.
     if fits_row_masks and w.by_value and w.stray_reach > 0:
@@ -118,12 +128,14 @@ def _cheapest_form(w: Walk, child: Node) -> int:
     if fits_item_masks and n_rows <= 64:
         return ITEM_MASKS
     # Where rows are well filled the search goes deep, and merging pays more at each level.
-    is_dense = (4 if n_rows <= 2048 else 8) * n_entries >= n_rows * n_columns
-    if fits_row_masks and (n_columns <= 64 or is_dense):
+    is_dense = (3 if n_rows <= 2048 else 8) * n_entries >= n_rows * n_columns
+    if fits_row_masks and (is_dense or (w.by_value and n_columns <= 64)):
         return ROW_MASKS
     # The work for one branch, with weights that were found by timing.
     rows_each, words = n_entries // n_columns + 1, (n_columns + 63) >> 6
     form, least = SPARSE, 200 + rows_each * (10 + 4 * n_entries // n_rows)
+    if fits_bucket_masks or node.form == BUCKET_MASKS:
+        form = BUCKET_MASKS
     cost = words * (n_rows // 3 + rows_each * 10)
     if fits_row_masks and cost < least:
         form, least = ROW_MASKS, cost

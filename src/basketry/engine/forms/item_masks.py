@@ -13,6 +13,7 @@ from basketry.engine.native.lanes import (
     filled,
     lane_numbers,
     load,
+    n_lanes,
     popcounts,
     positive,
     store,
@@ -41,12 +42,12 @@ def project(w: Walk, node: Node, column: int, child: Node) -> int:
     """Tally the rows of a branch. A narrow node's child gets its forbidden masks at once, and a
     wide node lists those columns to be copied."""
     if w.by_value or node.width == 1:
-        return _project(w, node, column, child, True)
-    return _project(w, node, column, child, False)
+        return _project(w, node, column, child, True, lane_numbers(8, 64))
+    return _project(w, node, column, child, False, lane_numbers(32, 64))
 
 
 @inlined
-def _project(w: Walk, node: Node, column: int, child: Node, is_narrow: bool) -> int:
+def _project(w: Walk, node: Node, column: int, child: Node, is_narrow: bool, lanes: Any) -> int:
     baskets = count = width = 0
     if is_narrow:
         child.masks = carve64(child, node.n_columns)
@@ -68,24 +69,24 @@ def _project(w: Walk, node: Node, column: int, child: Node, is_narrow: bool) -> 
     if count < w.min_count:
         return PRUNED
 
-    n, lanes = 0, lane_numbers(8, 64)
-    for chunk in range(0, column if w.forbids else 0, 8):
-        masks = load(node.masks + chunk, 8) & baskets
-        counts = popcounts(masks) if is_narrow else _wide_counts(w, node, chunk, width)
+    n, step = 0, n_lanes(lanes)
+    for chunk in range(0, column if w.forbids else 0, step):
+        masks = load(node.masks + chunk, lanes) & baskets
+        counts = popcounts(masks) if is_narrow else _wide_counts(w, node, chunk, width, lanes)
         if (counts == count) & first_bits(column - chunk):
             return PRUNED
         frequent = (counts >= w.min_count) & first_bits(column - chunk)
         if is_narrow:
             store_chosen(child.masks + n, frequent, masks)
-        else:
+        elif frequent:
             store_chosen(w.copied_columns + n, frequent, lanes + chunk)
         n += popcount(frequent)
     w.n_forbidden = w.is_extendable = n
 
     n, perfect = 0, perfect_count(w, node)
-    for chunk in range(column + 1, node.n_columns, 8):
-        masks = load(node.masks + chunk, 8) & baskets
-        counts = popcounts(masks) if is_narrow else _wide_counts(w, node, chunk, width)
+    for chunk in range(column + 1, node.n_columns, step):
+        masks = load(node.masks + chunk, lanes) & baskets
+        counts = popcounts(masks) if is_narrow else _wide_counts(w, node, chunk, width, lanes)
         frequent = (counts >= w.min_count) & first_bits(node.n_columns - chunk)
         full = (counts == perfect) & frequent
         store_chosen(w.keys + n, frequent & ~full, counts << 32 | lanes + chunk)
@@ -102,10 +103,11 @@ def _project(w: Walk, node: Node, column: int, child: Node, is_narrow: bool) -> 
 
 
 @inlined
-def _wide_counts(w: Walk, node: Node, chunk: int, width: int) -> Any:
-    counts = filled(0, 8, 64)
+def _wide_counts(w: Walk, node: Node, chunk: int, width: int, lanes: Any) -> Any:
+    counts = filled(0, lanes, 64)
     for word in range(width):
-        counts += popcounts(load(node.masks + w.word_planes[word] + chunk, 8) & w.branch_rows[word])
+        masks = load(node.masks + w.word_planes[word] + chunk, lanes)
+        counts += popcounts(masks & w.branch_rows[word])
     return counts
 
 

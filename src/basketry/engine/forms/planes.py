@@ -12,16 +12,16 @@ from basketry.engine.state import Node
 @inlined
 def plane_for(n_masks: int) -> int:
     """The size of a plane, with room for a vector past its end."""
-    return (n_masks + 15) & -8
+    return ((n_masks + 31) & -32) + 8
 
 
 @inlined
 def gather_bits(node: Node, n_masks: int, places: Int64s, n_places: int, target: Int64s) -> None:
     """For each mask, a word of its bits at these places. The target may be one of the planes."""
-    for chunk in range(0, n_masks, 8):
-        gathered = filled(0, 8, 64)
+    for chunk in range(0, n_masks, 32):
+        gathered = filled(0, 32, 64)
         for at in range(n_places):
-            words = load(node.masks + (places[at] >> 6) * node.plane_size + chunk, 8)
+            words = load(node.masks + (places[at] >> 6) * node.plane_size + chunk, 32)
             bit = 1 << (places[at] & 63)
-            gathered = gathered | where((words & bit) == bit, filled(1 << at, 8, 64))
+            gathered = gathered | where((words & bit) == bit, filled(1 << at, 32, 64))
         store(target + chunk, gathered)

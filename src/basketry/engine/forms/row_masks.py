@@ -8,6 +8,8 @@ is all that closure needs. A maximal search needs exact counts, so there a row's
 the counts that its mask has lost. By value, a payload holds the row's values.
 """
 
+from typing import Any
+
 from basketry.engine.forms.planes import gather_bits, plane_for
 from basketry.engine.native.bits import (
     bit_length,
@@ -20,8 +22,17 @@ from basketry.engine.native.bits import (
     without_lowest,
 )
 from basketry.engine.native.jit import inlined, routine
-from basketry.engine.native.lanes import filled, load, positive, store, store_chosen, total, where
-from basketry.engine.native.pointers import address, int32s, int64s
+from basketry.engine.native.lanes import (
+    filled,
+    load,
+    positive,
+    resized,
+    store,
+    store_chosen,
+    total,
+    where,
+)
+from basketry.engine.native.pointers import Int64s, address, int32s, int64s
 from basketry.engine.native.small_sorts import best_values
 from basketry.engine.state import (
     COLUMN,
@@ -90,12 +101,12 @@ def _project(w: Walk, node: Node, branch: int, child: Node, width: int) -> int:
             child.prefixes[row] += int64s(child.payloads[row])[column]
             w.value += child.prefixes[row]
             w.has_returns |= child.weights[row] == 0
+    weights = filled(0, 8, 64)
+    for row in range(0, n, 8):
+        weights += where(first_bits(n - row), load(child.weights + row, 8))
+    count = w.count = total(weights)
     for word in range(width):
-        masks, counts, count = child.masks + word * plane, filled(0, 64, 32), 0
-        for row in range(n):
-            counts += where(masks[row], filled(child.weights[row], 64, 32))
-            count += child.weights[row]
-        w.count = count
+        counts = _tally(child.masks + word * plane, child.weights, n, count)
         allowed = node.tails[branch * width + word]
         others = ~allowed & ~(bit if word == column >> 6 else 0)
         if count < w.min_count or (w.forbids and (counts == count) & others):
@@ -115,6 +126,20 @@ def _project(w: Walk, node: Node, branch: int, child: Node, width: int) -> int:
                 file_column(w, 64 * word + place, tallies[place], perfect)
                 frequent = without_lowest(frequent)
     return GOING
+
+
+@inlined
+def _tally(masks: Int64s, weights: Int64s, n: int, count: int) -> Any:
+    """For each bit of a word, the weight of the rows that have it. All rows weigh `count`."""
+    if count >> 16:
+        counts = filled(0, 64, 32)
+        for row in range(n):
+            counts += where(masks[row], filled(weights[row], 64, 32))
+        return counts
+    short_counts = filled(0, 64, 16)
+    for row in range(n):
+        short_counts += where(masks[row], filled(weights[row], 64, 16))
+    return resized(short_counts, 32)
 
 
 @routine

@@ -1,19 +1,27 @@
-"""The sparse form: a row lists its columns in order, and a column's bucket lists its rows.
+"""The sparse form: a row lists its columns in order, and a key's bucket lists its entries.
+
+`END` stands between the rows, so a row is found from any of its entries, with one trip to memory.
+By value, the `END` after a row carries what the prefix is worth there.
 
 A step first copies what it needs of the selected rows into flat arrays. Loops over those do not
 stop at each row's end, which on short rows costs more than the work itself.
 """
 
-from basketry.engine.native.bits import first_bits, lowest_bit, popcount, without_lowest
+from basketry.engine.native.bits import (
+    bit_length,
+    either,
+    first_bits,
+    lowest_bit,
+    popcount,
+    without_lowest,
+)
 from basketry.engine.native.jit import inlined, routine
 from basketry.engine.native.lanes import (
     filled,
     gather,
     load,
-    positive,
     store,
     store_chosen,
-    total,
     where,
 )
 from basketry.engine.native.pointers import Int32s, prefetch
@@ -35,50 +43,50 @@ from basketry.engine.state import (
 
 # The slot of a column that the child does not keep.
 DROPPED = -(2**31)
-# So many entries are put in order at a time, within the processor's cache.
-_STRETCH = 1 << 17
+END = -1
+# A row is read a vector at a time, backwards too. So the first has this many `END` in front.
+MARGIN = 16
+# A row is asked for so many rows before it is needed.
+_LOOKAHEAD = 24
 
 
 @routine
 def project(w: Walk, node: Node, column: int) -> int:
     """Select the rows of a branch, and tally their allowed columns."""
-    first = node.bucket_starts[column]
-    n = node.bucket_starts[column + 1] - first
-    rows, entries, starts = node.bucket_rows + first, node.bucket_entries + first, node.starts
-    n_entries = count = 0
-    for at in range(n):
-        n_entries += starts[rows[at] + 1] - starts[rows[at]]
-        count += rows[at] < node.n_baskets
-        prefetch(node.entries + entries[at])
-        prefetch(node.entries + entries[at] + 16)
-    w.budget -= n_entries
+    entries = node.buckets + node.bucket_starts[column]
+    n = count = node.bucket_starts[column + 1] - node.bucket_starts[column]
+    while w.by_value and count and entries[count - 1] >= node.baskets_end:
+        count -= 1
     w.count, w.has_returns = count, count < n
-    if count < w.min_count:
-        return PRUNED
-    if w.forbids and _share_forbidden(w, node, rows, entries):
+    if count < w.min_count or (w.forbids and _share_forbidden(w, node, entries)):
+        w.budget -= count
         return PRUNED
 
-    scratch = w.scratch
+    scratch, n_entries = w.scratch, node.bucket_loads[column]
     scratch.used = 0
-    w.selected_rows, w.selected_entries = carve32(scratch, n), carve32(scratch, n)
+    w.selected_entries, w.row_ends = carve32(scratch, n), carve32(scratch, n + 1)
     w.entry_rows, w.entry_columns = carve32(scratch, n_entries), carve32(scratch, n_entries)
-    w.row_ends, w.kept_rows = carve32(scratch, n), carve32(scratch, n)
+    w.kept_rows = carve32(scratch, n + 1)
     if w.by_value:
         w.row_prefixes, w.entry_values = carve64(scratch, n), carve64(scratch, n_entries)
         w.row_reaches = carve64(scratch, n)
     if overdrawn(scratch):
         return NEEDS_MEMORY
+    w.budget -= n_entries
 
-    w.n_selected, w.n_entries = n, 0
-    for at in range(n):
-        w.selected_rows[at], w.selected_entries[at] = rows[at], entries[at]
-        _append(w, node, at, entries[at] + 1, starts[rows[at] + 1], w.by_value)
-        w.row_ends[at] = w.n_entries
-    if w.by_value:
-        w.value = 0
-        for at in range(n):
-            w.row_prefixes[at] = node.prefixes[rows[at]] + node.values[entries[at]]
-            w.value += w.row_prefixes[at]
+    w.n_selected, w.n_entries, w.value = n, 0, 0
+    for row in range(n):
+        later = entries[min(row + _LOOKAHEAD, n - 1)]
+        prefetch(node.entries + later)
+        prefetch(node.entries + later + 16)
+        if w.by_value:
+            prefetch(node.values + later)
+            prefetch(node.values + later + 8)
+        end = _append_allowed(w, node, row, entries[row] + 1)
+        w.selected_entries[row], w.row_ends[row] = entries[row], w.n_entries
+        if w.by_value:
+            w.row_prefixes[row] = node.values[end] + node.values[entries[row]]
+            w.value += w.row_prefixes[row]
 
     perfect = perfect_count(w, node)
     for at in range(_tally(w, 0, w.row_ends[count - 1], column + 1, node.n_columns)):
@@ -89,39 +97,50 @@ def project(w: Walk, node: Node, column: int) -> int:
 
 
 @inlined
-def _append(w: Walk, node: Node, row: int, start: int, end: int, with_values: bool) -> None:
-    """Add a stretch of the node's entries to the flat ones."""
-    target = w.n_entries
-    w.n_entries += end - start
+def _append_allowed(w: Walk, node: Node, row: int, start: int) -> int:
+    """Add the rest of a row to the flat entries, and give its end."""
     while True:
-        store(w.entry_columns + target, load(node.entries + start, 16))
+        columns, target = load(node.entries + start, 16), w.n_entries
+        n = lowest_bit((columns == END) | 1 << 16)
+        store(w.entry_columns + target, columns)
         store(w.entry_rows + target, filled(row, 16, 32))
-        if with_values:
-            store(w.entry_values + target, load(node.values + start, 16))
-        start += 16
-        target += 16
-        if start >= end:
+        if w.by_value:
+            store(w.entry_values + target, load(node.values + start, 8))
+            if n > 8:
+                store(w.entry_values + target + 8, load(node.values + start + 8, 8))
+        w.n_entries, start = target + n, start + n
+        if n < 16:
+            return start
+
+
+@inlined
+def _append_forbidden(w: Walk, node: Node, row: int, end: int) -> None:
+    """Add what a row has before this entry to the flat ones."""
+    while True:
+        n = 16 - bit_length(load(node.entries + (end - 16), 16) == END)
+        end -= n
+        store(w.entry_columns + w.n_entries, load(node.entries + end, 16))
+        store(w.entry_rows + w.n_entries, filled(row, 16, 32))
+        w.n_entries += n
+        if n < 16:
             return
 
 
 @inlined
-def _share_forbidden(w: Walk, node: Node, rows: Int32s, entries: Int32s) -> bool:
+def _share_forbidden(w: Walk, node: Node, entries: Int32s) -> bool:
     """Whether some forbidden column is in every selected basket. Most die within a few rows."""
-    streaks, columns = w.streaks, node.entries
-    if w.count == 1:
-        return entries[0] > node.starts[rows[0]]
-    for entry in range(node.starts[rows[0]], entries[0]):
-        streaks[columns[entry]] = 1
-    at, alive = 1, entries[0] > node.starts[rows[0]]
+    streaks, columns, at, alive = w.streaks, node.entries, 0, True
     while alive and at < w.count:
-        alive = False
-        for entry in range(node.starts[rows[at]], entries[at]):
+        entry, alive = entries[at] - 1, False
+        while columns[entry] != END:
             unbroken = streaks[columns[entry]] == at
             streaks[columns[entry]] += unbroken
-            alive |= unbroken
+            entry, alive = entry - 1, alive | unbroken
         at += 1
-    for entry in range(node.starts[rows[0]], entries[0]):
+    entry = entries[0] - 1
+    while columns[entry] != END:
         streaks[columns[entry]] = 0
+        entry -= 1
     return alive
 
 
@@ -153,8 +172,11 @@ def _tally(w: Walk, start: int, end: int, low: int, high: int) -> int:
 def _tally_forbidden(w: Walk, node: Node, column: int, n_baskets: int) -> int:
     """Add the forbidden entries of the selected baskets to the flat ones, and tally them."""
     start = w.n_entries
-    for at in range(n_baskets):
-        _append(w, node, at, node.starts[w.selected_rows[at]], w.selected_entries[at], False)
+    for row in range(n_baskets):
+        later = w.selected_entries[min(row + _LOOKAHEAD, n_baskets - 1)]
+        prefetch(node.entries + later)
+        prefetch(node.entries + (later - 16))
+        _append_forbidden(w, node, row, w.selected_entries[row])
     return _tally(w, start, w.n_entries, 0, column)
 
 
@@ -196,29 +218,41 @@ def bound_columns(w: Walk, room: int) -> None:
         column = w.keys[at] & COLUMN
         slots[column], sums[column] = column, 0
     w.budget -= w.n_entries
-    n, end = _keep_slots(w, 0, True), 0
+    n, reaches = _keep_slots(w, 0, True), w.row_reaches
     for row in range(w.n_selected):
-        first, gains, least = end, filled(0, 8, 64), 0
-        while True:
-            own = (load(rows + end, 8) == row) & first_bits(n - end)
-            gains += where(own, positive(load(values + end, 8)))
-            if own != 255:
-                break
-            end += 8
-        end, reach = end + popcount(own), total(gains)
-        if end - first > room:
-            reach = best_values(values + first, end - first, room, w.best)
-            least = w.best[room - 1]
-        reach += w.row_prefixes[row]
-        w.row_reaches[row] = max(0, reach)
-        w.stray_reach += max(0, reach) if row >= w.count else 0
-        for at in range(first, end):
-            # A value below the least of the best would have to push that one out. But for
-            # closure, the bound must also cover the sets that leave the column out.
-            shortfall = 0 if w.forbids else max(0, least - values[at])
-            sums[columns[at]] += max(0, reach - shortfall)
+        reaches[row] = 0
+    row = gain = 0
+    for at in range(n):
+        row, gain = rows[at], either(rows[at] == row, gain, 0) + max(0, values[at])
+        reaches[row] = gain
+    if room < w.n_keys:
+        _bound_long_rows(w, room)
+    for row in range(w.n_selected):
+        reaches[row] = max(0, reaches[row] + w.row_prefixes[row])
+    for row in range(w.count, w.n_selected):
+        w.stray_reach += reaches[row]
+    for at in range(n):
+        sums[columns[at]] += reaches[rows[at]]
     for at in range(w.n_keys):
         slots[w.keys[at] & COLUMN] = DROPPED
+
+
+@inlined
+def _bound_long_rows(w: Walk, room: int) -> None:
+    """A row with more keys than a result has room for gains only from the best of them."""
+    rows, values, end = w.entry_rows, w.entry_values, 0
+    while end < w.n_entries:
+        first, row = end, rows[end]
+        while end < w.n_entries and rows[end] == row:
+            end += 1
+        if end - first > room:
+            w.row_reaches[row] = best_values(values + first, end - first, room, w.best)
+            reach = max(0, w.row_reaches[row] + w.row_prefixes[row])
+            # A value below the least of the best would have to push that one out. But for
+            # closure, the bound must also cover the sets that leave the column out.
+            for at in range(first, first if w.forbids else end):
+                shortfall = max(0, w.best[room - 1] - values[at])
+                w.column_reaches[w.entry_columns[at]] -= min(shortfall, reach)
 
 
 @routine
@@ -250,7 +284,7 @@ def renumber(w: Walk, node: Node, column: int, child: Node) -> None:
     for at in range(n_rows):
         row = w.kept_rows[at]
         n_baskets += row < w.count
-        w.selected_rows[at], w.selected_entries[at] = w.selected_rows[row], w.selected_entries[row]
+        w.selected_entries[at] = w.selected_entries[row]
         if w.by_value:
             w.row_prefixes[at], w.row_reaches[at] = w.row_prefixes[row], w.row_reaches[row]
     child.n_rows, child.n_baskets = n_rows, n_baskets
@@ -301,60 +335,75 @@ def _keep_slots(w: Walk, start: int, with_values: bool) -> int:
 
 @routine
 def from_entries(w: Walk, child: Node) -> int:
-    """Build the child from the flat entries. Only keys get buckets."""
-    n, n_allowed, n_rows, n_keys = w.n_entries, w.n_allowed, child.n_rows, child.n_keys
-    # Sizes are summed two places on, and so become starts as a cursor one place on moves up.
-    starts, heads = carve32(child, n_rows + 2), carve32(child, n_keys + 2)
-    child.starts, child.bucket_starts = starts, heads + -w.n_forbidden
-    child.entries, unplaced = carve32(child, n), carve32(child, n_keys)
-    child.bucket_rows, child.bucket_entries = carve32(child, n_allowed), carve32(child, n_allowed)
+    """Build the child from the flat entries, which stand row by row. Only keys get buckets."""
+    n_allowed, n_rows, n_keys, first_key = w.n_allowed, child.n_rows, child.n_keys, w.n_forbidden
+    heads, loads = carve32(child, n_keys + 2), carve32(child, n_keys)
+    child.bucket_starts, child.bucket_loads = heads + -first_key, loads + -first_key
+    child.entries = carve32(child, MARGIN + w.n_entries + n_rows) + MARGIN
+    child.buckets = carve32(child, n_allowed)
     if w.by_value:
-        child.values, child.prefixes = carve64(child, n), carve64(child, n_rows)
+        child.values = carve64(child, w.n_entries + n_rows)
     if overdrawn(child):
         return NEEDS_MEMORY
-    columns, rows = w.entry_columns, w.entry_rows
-    _sum_sizes(rows, n, starts, n_rows)
-    _sum_sizes(columns, n_allowed, heads, n_keys)
+    columns, rows, entries = w.entry_columns, w.entry_rows, child.entries
+    # Before row r stand `allowed[r]` allowed entries, `forbidden[r]` others, and r times `END`.
+    allowed, forbidden = w.row_ends, w.kept_rows
+    _find_starts(rows, n_allowed, allowed, n_rows)
+    _find_starts(rows + n_allowed, w.n_entries - n_allowed, forbidden, n_rows)
+    child.baskets_end = allowed[child.n_baskets] + forbidden[child.n_baskets] + child.n_baskets
+    store(entries + -MARGIN, filled(END, 16, 32))
+    for row in range(n_rows):
+        end = allowed[row + 1] + forbidden[row + 1] + row
+        entries[end] = END
+        if w.by_value:
+            child.values[end] = w.row_prefixes[row]
+    for at in range(n_allowed, w.n_entries):
+        entries[at - n_allowed + allowed[rows[at]] + rows[at]] = columns[at] + first_key
+
+    heads[0] = heads[1] = 0
     for key in range(n_keys):
-        unplaced[key] = heads[key + 1]
-    for at in range(n_allowed, n):
-        child.entries[_next_place(starts, rows[at])] = columns[at] + w.n_forbidden
-    # Going through the buckets sorts each row.
-    last = 0
-    while last < n_allowed:
-        first, last = last, min(n_allowed, last + _STRETCH + 8 * n_keys)
-        while last < n_allowed and rows[last] == rows[last - 1]:
-            last += 1
-        for at in range(first, last):
-            place = _next_place(heads, columns[at])
-            child.bucket_rows[place] = rows[at]
-            if w.by_value:
-                child.bucket_entries[place] = at
-        for key in range(n_keys):
-            for place in range(unplaced[key], heads[key + 1]):
-                entry = _next_place(starts, child.bucket_rows[place])
-                child.entries[entry] = key + w.n_forbidden
-                if w.by_value:
-                    child.values[entry] = w.entry_values[child.bucket_entries[place]]
-                child.bucket_entries[place] = entry
-            unplaced[key] = heads[key + 1]
+        heads[key + 2] = loads[key] = 0
+    for at in range(n_allowed):
+        heads[columns[at] + 2] += 1
+    for key in range(n_keys):
+        heads[key + 2] += heads[key + 1]
+    for at in range(n_allowed):
+        row, key = rows[at], columns[at]
+        start, end = allowed[row], allowed[row + 1]
+        entry = start + forbidden[row + 1] + row + _n_smaller(columns, start, end, key)
+        entries[entry], child.buckets[next_place(heads, key)] = key + first_key, entry
+        loads[key] += end - start + forbidden[row + 1] - forbidden[row]
+        if w.by_value:
+            child.values[entry] = w.entry_values[at]
     if w.by_value:
         _bound_branches(w, child)
     return GOING
 
 
 @inlined
-def _sum_sizes(owners: Int32s, n: int, starts: Int32s, n_owners: int) -> None:
-    for at in range(n_owners + 2):
-        starts[at] = 0
+def _find_starts(rows: Int32s, n: int, starts: Int32s, n_rows: int) -> None:
+    for row in range(n_rows + 1):
+        starts[row] = 0
     for at in range(n):
-        starts[owners[at] + 2] += 1
-    for at in range(n_owners):
-        starts[at + 2] += starts[at + 1]
+        starts[rows[at] + 1] = at + 1
+    start = 0
+    for row in range(n_rows + 1):
+        start = starts[row] = max(start, starts[row])
 
 
 @inlined
-def _next_place(starts: Int32s, owner: int) -> int:
+def _n_smaller(columns: Int32s, start: int, end: int, column: int) -> int:
+    """An entry's place in its row. On long rows this costs far less than their branches will."""
+    n = 0
+    while True:
+        n += popcount((load(columns + start, 16) < column) & first_bits(end - start))
+        start += 16
+        if start >= end:
+            return n
+
+
+@inlined
+def next_place(starts: Int32s, owner: int) -> int:
     place = starts[owner + 1]
     starts[owner + 1] = place + 1
     return place
@@ -363,13 +412,14 @@ def _next_place(starts: Int32s, owner: int) -> int:
 @inlined
 def _bound_branches(w: Walk, child: Node) -> None:
     """A branch reaches only as far as its own column and the later ones."""
-    reach, heads = w.row_reaches, child.bucket_starts + w.n_forbidden
-    for row in range(child.n_rows):
-        child.prefixes[row] = reach[row] = w.row_prefixes[row]
-    for branch in range(child.n_keys - 1, -1, -1):
-        bound = 0
-        for place in range(heads[branch], heads[branch + 1]):
-            row, value = child.bucket_rows[place], child.values[child.bucket_entries[place]]
-            bound += max(0, reach[row] + value)
-            reach[row] += max(0, value)
-        child.bounds[branch] = min(child.bounds[branch], bound)
+    # `END` and the forbidden columns have places too, which stay 0.
+    bounds, reach = w.column_reaches + 1, 0
+    for column in range(END, child.n_columns):
+        bounds[column] = 0
+    for entry in range(w.n_entries + child.n_rows - 1, -1, -1):
+        column = child.entries[entry]
+        value = either((column != END) & (column < w.n_forbidden), 0, child.values[entry])
+        bounds[column] += max(0, reach + value) & -(column >= w.n_forbidden)
+        reach = either(column == END, value, reach + max(0, value))
+    for key in range(child.n_keys):
+        child.bounds[key] = min(child.bounds[key], bounds[w.n_forbidden + key])

@@ -1,6 +1,6 @@
 """Vectors of integers for kernels. LLVM turns them into AVX-512, AVX2 or NEON by itself.
 
-`+ - & | <<` work lane by lane, with a vector or a number on the right. `>= == <` give a word with
+`+ - & | ^ <<` work lane by lane, with a vector or a number on the right. `>= == <` give a word with
 one bit for each lane. A load or store touches all its lanes, so arrays have slack at their ends.
 """
 
@@ -35,7 +35,8 @@ class _VectorModel(models.PrimitiveModel):
 
 @intrinsic(prefer_literal=True)
 def load(typing: Any, pointer: Any, lanes: Any) -> Any:
-    kind = VectorType(lanes.literal_value, pointer.bits)
+    """`lanes` is a number, here and in `filled`, or a vector that has as many."""
+    kind = VectorType(_n_lanes(lanes), pointer.bits)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         source = builder.bitcast(args[0], kind.llvm.as_pointer())
@@ -56,7 +57,7 @@ def store(typing: Any, pointer: Any, vector: Any) -> Any:
 
 @intrinsic(prefer_literal=True)
 def filled(typing: Any, value: Any, lanes: Any, bits: Any) -> Any:
-    kind = VectorType(lanes.literal_value, bits.literal_value)
+    kind = VectorType(_n_lanes(lanes), bits.literal_value)
     return kind(types.int64, lanes, bits), lambda _, b, __, args: _as_vector(b, args[0], kind)
 
 
@@ -64,6 +65,19 @@ def filled(typing: Any, value: Any, lanes: Any, bits: Any) -> Any:
 def lane_numbers(typing: Any, lanes: Any, bits: Any) -> Any:
     kind = VectorType(lanes.literal_value, bits.literal_value)
     return kind(lanes, bits), lambda *_: _constant(range(kind.lanes), kind.bits)
+
+
+@intrinsic
+def n_lanes(typing: Any, vector: Any) -> Any:
+    return types.int64(vector), lambda *_: I64(vector.lanes)
+
+
+@intrinsic(prefer_literal=True)
+def resized(typing: Any, vector: Any, bits: Any) -> Any:
+    """The same lanes, cut to so many bits or filled up with zeros."""
+    kind = VectorType(vector.lanes, bits.literal_value)
+    change = "zext" if kind.bits > vector.bits else "trunc"
+    return kind(vector, bits), lambda _, b, __, args: getattr(b, change)(args[0], kind.llvm)
 
 
 @intrinsic(prefer_literal=True)
@@ -119,7 +133,8 @@ def store_chosen(typing: Any, pointer: Any, mask: Any, vector: Any) -> Any:
 
 
 def _compressed(builder: Any, lanes: Any, chosen: Any, kind: VectorType) -> Any:
-    operands = [lanes, kind.llvm(None), _as_flags(builder, chosen, kind)]
+    # Zeros in the spare lanes would make AMD's processors wait for the register's last use.
+    operands = [lanes, lanes, _as_flags(builder, chosen, kind)]
     return _call(builder, "x86.avx512.mask.compress", kind, kind.llvm, operands)
 
 
@@ -166,6 +181,10 @@ def total(typing: Any, vector: Any) -> Any:
         return builder.sext(added, I64)
 
     return types.int64(vector), generate
+
+
+def _n_lanes(lanes: Any) -> int:
+    return lanes.lanes if isinstance(lanes, VectorType) else lanes.literal_value
 
 
 def _call(builder: Any, name: str, kind: VectorType, result: Any, args: Any) -> Any:
@@ -217,6 +236,7 @@ _define(operator.iadd, instruction="add")
 _define(operator.sub, instruction="sub")
 _define(operator.and_, instruction="and_")
 _define(operator.or_, instruction="or_")
+_define(operator.xor, instruction="xor")
 _define(operator.lshift, instruction="shl")
 _define(operator.ge, comparison=">=")
 _define(operator.eq, comparison="==")
