@@ -188,7 +188,7 @@ def test_dates(spelling):
 def test_coded_rows_are_what_polars_reads(rng, monkeypatch, tmp_path):
     monkeypatch.setattr(delimited, "_CODED_BYTES", 0)
     monkeypatch.setattr(coded_rows, "_BLOCK_BYTES", 300)
-    monkeypatch.setattr(coded_rows, "_USUAL_SLOTS", 8)
+    monkeypatch.setattr(coded_rows, "USUAL_SLOTS", 8)
     path, n_coded = tmp_path / "rows.csv", 0
     for _ in range(40):
         names = ["", "a\nb", *(name(rng) for _ in range(rng.choice([3, 300])))]

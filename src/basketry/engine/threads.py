@@ -1,13 +1,53 @@
 """Plain threads for kernels that release the interpreter lock."""
 
+import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from queue import Empty, SimpleQueue
 from typing import TypeVar
 
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
+
+# To start a thread takes as long as a small search, so one that is done waits for more.
+_IDLE_SECONDS = 2
+_idle: list[SimpleQueue[Callable[[], None]]] = []
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle.clear)
+
+
+def in_background(function: Callable[[], Outcome]) -> Future[Outcome]:
+    """Call a function at once on another thread, which the end of the process does not wait for."""
+    outcome: Future[Outcome] = Future()
+
+    def work() -> None:
+        if outcome.set_running_or_notify_cancel():
+            try:
+                outcome.set_result(function())
+            except BaseException as failure:
+                outcome.set_exception(failure)
+
+    try:
+        inbox = _idle.pop()
+    except IndexError:
+        inbox = SimpleQueue()
+        threading.Thread(target=_serve, args=(inbox,), daemon=True).start()
+    inbox.put(work)
+    return outcome
+
+
+def _serve(inbox: SimpleQueue[Callable[[], None]]) -> None:
+    while True:
+        try:
+            inbox.get(timeout=_IDLE_SECONDS)()
+            _idle.append(inbox)
+        except Empty:
+            # If it is no longer there, work is on its way.
+            with suppress(ValueError):
+                return _idle.remove(inbox)
 
 
 def in_threads(
@@ -30,13 +70,15 @@ def in_threads(
         finally:
             waiting.clear()
 
-    # The caller works too. If it slept, two new threads would often start on its one core.
-    n_helpers = min(threads, len(tasks)) - 1
-    with ThreadPoolExecutor(n_helpers) as pool:
-        helpers = [pool.submit(work) for _ in range(n_helpers)]
+    # The caller works too. If it slept, two other threads would often start on its one core.
+    helpers = [in_background(work) for _ in range(min(threads, len(tasks)) - 1)]
+    try:
         work()
+    finally:
         for helper in helpers:
-            helper.result()
+            # One that has not begun by now would find nothing to do.
+            if not helper.cancel():
+                helper.result()
     if failures:
         raise failures[min(failures)]
     return [outcomes[at] for at in range(len(tasks))]
@@ -68,17 +110,8 @@ def ahead(
 
 def interruptibly(function: Callable[[], Outcome]) -> Outcome:
     """Call a long kernel that cannot pause, on a thread that Ctrl-C simply leaves behind."""
-    outcome: Future[Outcome] = Future()
-
-    def work() -> None:
-        try:
-            outcome.set_result(function())
-        except BaseException as failure:
-            outcome.set_exception(failure)
-
-    thread = threading.Thread(target=work, daemon=True)
-    thread.start()
+    outcome = in_background(function)
     # On Windows a wait without a timeout hears no signal.
-    while thread.is_alive():
-        thread.join(0.1)
+    while not outcome.done():
+        wait([outcome], 0.1)
     return outcome.result()

@@ -3,11 +3,13 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Generator
+from concurrent.futures import Future
+from functools import partial
 
 from basketry.engine.limits import Amount
 from basketry.engine.query import Query, Run
 from basketry.engine.root import Root
-from basketry.engine.threads import interruptibly
+from basketry.engine.threads import in_background, interruptibly
 from basketry.engine.walk_driver import Floor, Harvest, Offer, WalkDriver
 
 _MOST_WAITING_BATCHES = 16
@@ -32,7 +34,7 @@ class SharedWalk:
     def harvest(self, *, storing: bool) -> Generator[Harvest, None, None]:
         """What the threads come upon, every millisecond or so, even if that is nothing."""
         driver = WalkDriver(self._root, self._query, storing=storing)
-        helpers: list[threading.Thread] = []
+        helpers: list[Future[None]] = []
         driver.start()
         self._n_busy = 1
         try:
@@ -46,11 +48,8 @@ class SharedWalk:
                 while driver.is_busy and len(helpers) + 1 < self._run.threads:
                     with self._changed:
                         self._n_idle += 1
-                    helpers.append(
-                        threading.Thread(target=self._help, args=(storing,), daemon=True)
-                    )
                     self._share(driver)
-                    helpers[-1].start()
+                    helpers.append(in_background(partial(self._help, storing)))
                 if driver.is_busy and self._run.progress:
                     self.fraction_done = max(self.fraction_done, driver.fraction_done)
                 yield from self._collected() or [Harvest(Amount(), None)]
@@ -60,7 +59,7 @@ class SharedWalk:
                 self._is_over = True
                 self._changed.notify_all()
             for helper in helpers:
-                helper.join()
+                helper.result()
 
     def _help(self, storing: bool) -> None:
         try:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from arro3.core import Array, list_array
+from arro3.core import Array, list_array, list_flatten, list_offsets
 
 from basketry.engine.arrays import Ints, Sets, offsets_of
 
@@ -81,3 +81,11 @@ def lists(flat: pl.Series, offsets: Ints) -> pl.Series:
     """Cut a series into a list column, without a copy."""
     flat = flat.cast(pl.String) if flat.dtype == pl.Null else flat.rechunk()
     return pl.Series(list_array(Array.from_numpy(offsets), Array.from_arrow(flat)))
+
+
+def bytes_of(texts: pl.Series) -> tuple[np.ndarray, Ints]:
+    """The UTF-8 of all texts in a row, and the offsets of each one's."""
+    if not len(texts):
+        return np.empty(0, np.uint8), np.zeros(1, np.int64)
+    listed = Array.from_arrow(texts.cast(pl.Binary).cast(pl.List(pl.UInt8)).rechunk())
+    return list_flatten(listed).to_numpy(), list_offsets(listed).to_numpy()

@@ -8,15 +8,16 @@ import polars as pl
 
 from basketry.engine.arrays import Flags, Ids, Ints
 from basketry.errors import BasketryError
-from basketry.model.table import flattened
-from basketry.reading.numbering import hashes, numbered
+from basketry.model.table import bytes_of
+from basketry.reading.numbering import numbered, word_of
 from basketry.reading.phrases import counted, quoted
 
 # What databases, R and pandas write for an empty cell.
 NO_VALUE = ["", "NA", "NaN", "nan", "NULL", "null", "\\N"]
 
-# For so few, Python is done before Polars has planned its work.
-_FEW_TEXTS = 5000
+# For so few, NumPy is done before Polars has planned its work.
+_FEW_NAMES = 500
+_VISIBLE = bytes(range(0x20, 0x7F))
 # White space, and what joined files and fixed-width exports leave around a name unseen.
 _PADDING = " \t\n\v\f\r\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000\0\x1a\ufeff" + "".join(
     map(chr, range(0x2000, 0x200C))
@@ -102,11 +103,7 @@ class Cells:
     def changes(self, name: str) -> Flags:
         """For each row but the first, whether its cell may differ from the one above."""
         column = self.columns[name]
-        keys = (
-            column.codes
-            if isinstance(column, Coded)
-            else hashes(single_values(column).to_physical())
-        )
+        keys = column.codes if isinstance(column, Coded) else word_of(single_values(column))
         return np.not_equal(keys[1:], keys[:-1])
 
 
@@ -150,24 +147,20 @@ def _clean(cells: pl.Series, blanks: list[str]) -> pl.Series:
     if not is_text(cells.dtype):
         return cells
     texts = cells.cast(pl.String)
-    if len(texts) < _FEW_TEXTS and _are_plain(texts.to_list(), blanks):
-        return texts
-    # Ids seldom hold a space or an accent, and one look at all their bytes costs little.
-    letters = flattened(texts.cast(pl.Binary).cast(pl.List(pl.UInt8))).to_numpy()
-    is_ascii = letters.max(initial=0) < 0x80
+    # Most names need nothing, and one look at all their bytes costs less than a call of Polars.
+    letters, offsets = bytes_of(texts)
+    is_ascii, shortest = letters.max(initial=0) < 0x80, np.diff(offsets).min(initial=len(letters))
+    if letters.min(initial=0x7F) <= ord(" ") and shortest:
+        # Only the ends of a name are trimmed.
+        letters = np.minimum(letters[offsets[:-1]], letters[offsets[1:] - 1])
     if not is_ascii or letters.min(initial=0x7F) <= ord(" "):
         texts = texts.str.strip_chars(_PADDING)
+    elif shortest > max(map(len, blanks)):
+        return texts
     if not is_ascii:
         texts = texts.str.normalize("NFC")
     is_blank = texts.is_in(blanks)
     return texts.set(is_blank.fill_null(False), None) if is_blank.any() else texts
-
-
-def _are_plain(texts: list[str | None], blanks: list[str]) -> bool:
-    whole = "".join(filter(None, texts))
-    return (
-        whole.isascii() and whole.isprintable() and " " not in whole and {*blanks}.isdisjoint(texts)
-    )
 
 
 def merged_case(names: pl.Series, lines: pl.Series) -> pl.Series:
@@ -184,8 +177,11 @@ def merged_case(names: pl.Series, lines: pl.Series) -> pl.Series:
 
 def identify(names: pl.Series) -> Identities:
     """Give clean names their ids, in ascending order."""
-    ranks = names.rank("dense")
-    ids = (ranks.fill_null(0) if ranks.null_count() else ranks).to_numpy().astype(np.int32) - 1
+    if len(names) < _FEW_NAMES and names.dtype in (pl.String, pl.Int64) and not names.has_nulls():
+        ids = np.unique(names.to_numpy(), return_inverse=True)[1].astype(np.int32)
+    else:
+        ranks = names.rank("dense")
+        ids = (ranks.fill_null(0) if ranks.has_nulls() else ranks).to_numpy().astype(np.int32) - 1
     examples = np.empty(ids.max(initial=-1) + 2, np.uint32)
     examples[ids] = np.arange(len(ids), dtype=np.uint32)
     return Identities(names[pl.Series(examples[:-1])].alias("item"), ids)
@@ -207,10 +203,12 @@ def commonest(pairs: pl.DataFrame, n_items: int) -> tuple[pl.Series, Flags]:
 
 def case_notes(items: pl.Series) -> list[str]:
     """Name the items that a reader would take for the same."""
-    if items.dtype != pl.String or not items.str.contains(r"\D").any():
+    if items.dtype != pl.String:
         return []
-    notes = _lookalikes(items, items.str.to_lowercase(), "case", " `ignore_case` merges them.")
-    if items.str.contains("[^!-~]").any():
+    notes, letters = [], bytes_of(items)[0].tobytes()
+    if not letters.isascii() or letters not in (letters.lower(), letters.upper()):
+        notes += _lookalikes(items, items.str.to_lowercase(), "case", " `ignore_case` merges them.")
+    if letters.translate(None, _VISIBLE) or b"  " in letters:
         seen = items.str.normalize("NFKC").str.replace_all(r"[\s\p{Cc}\p{Cf}]+", " ")
         notes += _lookalikes(items, seen, "spacing or the form of a character", "")
     return notes

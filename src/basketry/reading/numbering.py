@@ -35,21 +35,24 @@ def fingerprints(columns: Iterable[pl.Series]) -> Prints:
     return reduce(lambda prints, own: prints * 0x2545F4914F6CDD1D + own, each)
 
 
-def numbered(column: pl.Series) -> tuple[Ids, Ints]:
-    """A code for each cell, and the position at which each code first stands."""
+def word_of(column: pl.Series, which: int = 0) -> Ints:
+    """One of the two words that stand for each cell. A number of 64 bits stands for itself."""
     column = column.to_physical()
     if column.dtype in (pl.Int64, pl.UInt64, pl.Float64) and not column.has_nulls():
-        # A word is its own fingerprint.
-        words = column.to_numpy().view(np.int64)
-        return Numbering()._add(words, words, 1, len(column))
-    return Numbering()._add(hashes(column, 0), hashes(column, 1), 1, len(column))
+        return column.to_numpy().view(np.int64)
+    return hashes(column, which)
+
+
+def numbered(column: pl.Series) -> tuple[Ids, Ints]:
+    """A code for each cell, and the position at which each code first stands."""
+    return Numbering()._add(word_of(column, 0), word_of(column, 1), 1, len(column))
 
 
 class Numbering:
-    """Codes from 0 up, in order of first appearance."""
+    """Codes from 0 up, in order of first appearance. It starts with room for `n_expected`."""
 
-    def __init__(self) -> None:
-        self.n_codes = 0
+    def __init__(self, n_expected: int = 0) -> None:
+        self.n_codes, self._n_expected = 0, n_expected
         # A hash table, at most half full. Each code plus 1 replaces the last bits of its print.
         self._slots = np.zeros((0, 2), np.int64)
 
@@ -76,7 +79,9 @@ class Numbering:
         used = self._slots.compress(self._slots[:, 1] != 0, axis=0)
         order = np.empty(len(used), np.int64)
         order[(used[:, 1] & _CODE) - 1] = np.arange(len(used))
-        size = size or min(4 << n_coming.bit_length(), _FIRST_SLOTS)
+        size = size or max(
+            min(4 << n_coming.bit_length(), _FIRST_SLOTS), 2 << self._n_expected.bit_length()
+        )
         self._slots, self.n_codes = np.zeros((size, 2), np.int64), 0
         self.add(used.take(order, axis=0))
 

@@ -12,6 +12,7 @@ from basketry.reading.names import NO_VALUE, Coded
 from basketry.reading.phrases import listed, quoted
 from basketry.reading.units import LARGEST_NUMBER, Decimals
 
+_NOWHERE = np.empty(0, np.int64)
 _PLAIN = r"^-?[0-9]+(?:\.[0-9]+)?$"
 _CURRENCY_NAMES = (
     "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|RON|BRL|MXN|ZAR|RUB|TRY|KRW"
@@ -37,6 +38,8 @@ def parse_column(column: pl.Series | Coded, mark: str | Callable[[], str] = ".")
         if column.dtype.is_integer() or column.dtype.is_decimal() or column.dtype == pl.Boolean:
             parsed = _parse_typed(column)
             return replace(parsed, numbers=parsed.numbers.narrowed())
+        if column.dtype == pl.Float64 and (short := Decimals.short(column.to_numpy())):
+            return Parsed(short.narrowed(), _NOWHERE, _NOWHERE)
         column = Coded.of(column)
     distinct = column.distinct
     if distinct.dtype.is_float():
@@ -57,17 +60,16 @@ def _parse_typed(column: pl.Series) -> Parsed:
             exact = Decimals(whole.numbers.digits, -getattr(column.dtype, "scale", 0))
             return Parsed(exact.shortest().aligned(), whole.blank, whole.wrong)
         column = column.cast(pl.Float64)
-    blank = wrong = np.empty(0, np.int64)
     if column.dtype.is_float():
-        too_large = column.cast(pl.Float64).fill_nan(None).abs() >= LARGEST_NUMBER
-        wrong = too_large.arg_true().to_numpy().astype(np.int64)
-        column = column.fill_nan(None).clone().scatter(wrong, 0)
-    if column.null_count():
-        blank, column = (
-            np.flatnonzero(column.is_null().to_numpy()),
-            column.fill_null(strategy="zero"),
-        )
-    return Parsed(Decimals.of(column.to_numpy()), blank, wrong)
+        floats = column.to_numpy()
+        is_blank, is_fit = np.isnan(floats), np.abs(floats, dtype=np.float64) < LARGEST_NUMBER
+        blank, wrong = np.flatnonzero(is_blank), np.flatnonzero(~is_fit & ~is_blank)
+        return Parsed(Decimals.of(np.where(is_fit, floats, 0)), blank, wrong)
+    blank = _NOWHERE
+    if column.has_nulls():
+        blank = np.flatnonzero(column.is_null().to_numpy())
+        column = column.fill_null(strategy="zero")
+    return Parsed(Decimals.of(column.to_numpy()), blank, _NOWHERE)
 
 
 def decimal_mark(columns: Iterable[pl.Series], *, given: str | None, assumed: str | None) -> str:
@@ -113,9 +115,8 @@ def plain_numbers(texts: pl.Series, mark: str) -> pl.Series:
 
 
 def _parse_texts(texts: pl.Series, mark: str | Callable[[], str]) -> Parsed:
-    none = np.empty(0, np.int64)
     if not (integers := texts.cast(pl.Int64, strict=False)).null_count():
-        return Parsed(Decimals(integers.to_numpy()), none, none)
+        return Parsed(Decimals(integers.to_numpy()), _NOWHERE, _NOWHERE)
     if callable(mark):
         mark = mark() if texts.str.contains_any([".", ","]).any() else "."
     is_plain = mark == "." and texts.str.contains(_PLAIN).all()

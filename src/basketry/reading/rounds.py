@@ -11,7 +11,7 @@ from math import inf
 import numpy as np
 import polars as pl
 
-from basketry.engine.arrays import Database
+from basketry.engine.arrays import Database, Ints
 from basketry.model.baskets import Baskets
 from basketry.options.parsing import reading_given
 from basketry.options.table import Options
@@ -24,6 +24,7 @@ from basketry.reading.sources import Opened
 from basketry.support.scratch import too_small
 
 BATCH_LINES = 1 << 19
+_LINES_IN_A_BASKET = 6
 # What it takes to remember an order's first line, and to read and mine with one more name.
 _BYTES_FOR_AN_ORDER, _BYTES_FOR_A_NAME = 150, 300
 
@@ -67,11 +68,13 @@ def read_into_memory(opened: Opened, options: Options) -> Baskets:
     codebook = Codebook.of(first_round(opened, options, parts.extend), options)
     runs = codebook.runs(parts)
     if opened.tables:
-        baskets, firsts = grouped(runs, options.threads)
+        n_runs = sum(len(part.offsets) - 1 for part in parts)
+        n_expected = min(n_runs, codebook.n_lines // _LINES_IN_A_BASKET)
+        baskets, firsts = grouped(runs, options.threads, n_expected)
     else:
         baskets, firsts = list(runs), [np.arange(len(part.offsets) - 1) for part in parts]
     heads = list(zip(parts, firsts, strict=True))
-    all_ids = [part.ids[first] for part, first in heads if part.ids is not None]
+    all_ids = [_rows_at(part.ids, first) for part, first in heads if part.ids is not None]
     all_groups = [part.groups[first] for part, first in heads if part.groups is not None]
     del heads, parts[:]
 
@@ -80,13 +83,19 @@ def read_into_memory(opened: Opened, options: Options) -> Baskets:
     are_all = len(positions) == sum(own.n_runs for own in baskets)
     ids = groups = None
     if all_ids:
-        ids = pl.concat(all_ids, how="vertical_relaxed", rechunk=True)
+        ids = pl.concat(all_ids, how="vertical_relaxed", rechunk=False)
         ids = ids if are_all else ids[positions]
     elif not (are_all or codebook.drops_empty):
         ids = pl.DataFrame({"position": positions})
     if all_groups:
         groups = pl.concat(all_groups)[positions].alias("group")
     return replace(finished(closing.apply(rows), closing, opened, options), ids=ids, groups=groups)
+
+
+def _rows_at(frame: pl.DataFrame, ascending: Ints) -> pl.DataFrame:
+    """The last rows need no copy, and they are the wanted ones where lines are grouped."""
+    are_last = len(ascending) and ascending[0] == len(frame) - len(ascending)
+    return frame.tail(len(ascending)) if are_last else frame[ascending]
 
 
 def finished(rows: Database, closing: Closing, opened: Opened, options: Options) -> Baskets:

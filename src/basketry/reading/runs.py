@@ -65,10 +65,12 @@ def joined(parts: Sequence[Runs]) -> Runs:
     return Runs(lines, None, _joined_marks([part.marks for part in parts]))
 
 
-def grouped(parts: Iterable[Runs], threads: int = 1) -> tuple[list[Runs], list[Ints]]:
+def grouped(
+    parts: Iterable[Runs], threads: int = 1, n_expected: int = 0
+) -> tuple[list[Runs], list[Ints]]:
     """One run for each basket, in the order of their first lines, and for each part the runs
     with which a basket starts. There must be a part."""
-    numbering, is_in_order = Numbering(), True
+    numbering, is_in_order = Numbering(n_expected), True
     kept, baskets, firsts, marks = [], [], [], []
     for part in parts:
         last = numbering.n_codes - 1

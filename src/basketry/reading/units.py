@@ -8,7 +8,8 @@ from itertools import zip_longest
 import numpy as np
 from numpy.typing import NDArray
 
-from basketry.engine.arrays import Ints
+from basketry.engine.arrays import Ints, frozen
+from basketry.engine.native.jit import kernel
 from basketry.reading.phrases import counted
 
 # Whole numbers of any width. Reading keeps them narrow, since fresh memory is dear.
@@ -17,7 +18,7 @@ Units = NDArray[np.signedinteger]
 LARGEST_NUMBER = 1e100
 
 _SIGNIFICANT_DIGITS = 15
-_MOST_DECIMALS = 120
+_MOST_DIGITS, _MOST_DECIMALS = 10.0**_SIGNIFICANT_DIGITS, 120
 # Just under 2 ** 63, because the sum that is held against it is a float.
 _ROOM = 2.0**63 * (1 - 1e-6)
 _POWERS = 10 ** np.arange(19, dtype=np.int64)
@@ -41,17 +42,23 @@ class Decimals:
             distinct, codes = np.unique(numbers, return_inverse=True)
             return Decimals.of(distinct.astype(str).astype(np.float64)).take(codes)
         floats = numbers.astype(np.float64, copy=False)
-        for decimals in range(5):
-            if _with_decimals(floats[:256], decimals) and (
-                short := _with_decimals(floats, decimals)
-            ):
-                return short
+        if short := Decimals.short(floats):
+            return short
         sizes = np.maximum(np.abs(floats), 1 / LARGEST_NUMBER)
         exponents = np.floor(np.log10(sizes)).astype(np.int64) - (_SIGNIFICANT_DIGITS - 1)
         # Just under a power of ten, the logarithm rounds up to a whole number.
         exponents -= np.abs(_scaled(floats, -exponents)) < 10.0 ** (_SIGNIFICANT_DIGITS - 1)
         digits = np.rint(_scaled(floats, -exponents)).astype(np.int64)
         return Decimals(digits, exponents).shortest().aligned()
+
+    @staticmethod
+    def short(floats: NDArray[np.float64]) -> "Decimals | None":
+        """Floats that all have a few decimals, as prices do. None for any others, and for NaN."""
+        digits, floats = np.empty(len(floats), np.int64), frozen(floats)
+        for decimals in range(5):
+            if all(_make_whole(own, 10.0**decimals, digits) for own in (floats[:256], floats)):
+                return Decimals(digits, -decimals)
+        return None
 
     def take(self, positions: NDArray[np.integer]) -> "Decimals":
         shared = isinstance(self.exponents, int)
@@ -97,10 +104,12 @@ class Extent:
         """The extent of the products of one or two columns."""
         places = tuple(-int(np.min(factor.exponents, initial=0)) for factor in factors)
         exponents = sum(factor.exponents for factor in factors)
-        sizes = _float_product(factors)
-        np.abs(sizes, out=sizes)
-        total = sizes.sum() if isinstance(exponents, int) else sizes
-        return Extent(places, float(_scaled(total, exponents).sum()))
+        if not isinstance(exponents, int):
+            return Extent(places, float(_scaled(np.abs(_float_product(factors)), exponents).sum()))
+        # Read as unsigned, the size of even the lowest number is right.
+        sizes = [np.abs(own.digits).view(f"u{own.digits.itemsize}") for own in factors]
+        total = np.einsum(",".join("i" * len(sizes)) + "->", *sizes, dtype=np.float64)
+        return Extent(places, float(_scaled(total, exponents)))
 
     @staticmethod
     def join(parts: Iterable["Extent"]) -> "Extent":
@@ -164,9 +173,12 @@ def _scaled(numbers: NDArray, exponents: Ints | int) -> NDArray[np.float64]:
     return numbers * 10.0 ** np.maximum(exponents, 0) / 10.0 ** np.maximum(-exponents, 0)
 
 
-def _with_decimals(floats: NDArray[np.float64], decimals: int) -> Decimals | None:
-    digits = np.rint(floats * 10**decimals)
-    fits = np.abs(digits).max(initial=0) < 10**_SIGNIFICANT_DIGITS
-    if fits and np.array_equal(digits / 10**decimals, floats):
-        return Decimals(digits.astype(np.int64), -decimals)
-    return None
+@kernel
+def _make_whole(floats: NDArray[np.float64], scale: float, digits: Ints) -> bool:
+    """Whether the digits give every float back."""
+    n_exact = 0
+    for at in range(len(floats)):
+        whole = np.rint(floats[at] * scale)
+        n_exact += (abs(whole) < _MOST_DIGITS) & (whole / scale == floats[at])
+        digits[at] = whole
+    return n_exact == len(floats)

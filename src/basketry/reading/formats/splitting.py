@@ -1,21 +1,30 @@
-"""The kernel that splits text, 64 bytes at a time, and gives each distinct token a code."""
+"""The kernels that find where tokens and fields end, 64 bytes at a time."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numpy.typing import NDArray
 
-from basketry.engine.arrays import Ids, Ints
-from basketry.engine.native.bits import lowest_bit, scrambled, top_bits, without_lowest
-from basketry.engine.native.jit import inlined, kernel, routine
+from basketry.engine.arrays import Ids, frozen
+from basketry.engine.native.bits import (
+    I64,
+    first_bits,
+    lowest_bit,
+    popcount,
+    top_bits,
+    without_lowest,
+)
+from basketry.engine.native.jit import inlined, kernel
+from basketry.engine.native.lanes import lane_numbers, store_chosen
+from basketry.engine.native.pointers import int32s
 
 Text = NDArray[np.uint8]
 
-# The kernel may load this many bytes past the end of its text.
+# A kernel may load this many bytes past the end of its text, and write as many positions too many.
 PADDING = 80
-DONE, FULL, OPEN_QUOTE = range(3)
+MOST_BYTES = 2**31 - 2 * PADDING
 
 # Numba's hints would have callers pass the typing context too.
 intrinsic: Any = extending.intrinsic
@@ -23,33 +32,32 @@ intrinsic: Any = extending.intrinsic
 _NEWLINE, _RETURN, _SPACE, _QUOTE = b'\n\r "'
 
 
-class Interned(NamedTuple):
-    """`slots` is a hash table of codes, which count from 1.
-
-    The tokens stand in `spelled`, one a line: code c starts at `starts[c]`. `starts[0]` is the
-    number of codes.
-    """
-
-    slots: Ids
-    keys: Ints
-    starts: Ints
-    spelled: Text
+def padded(data: bytes | memoryview, line_end: bytes = b"\n") -> Text:
+    return frozen(np.frombuffer(b"".join([data, line_end * PADDING]), np.uint8))
 
 
-def _load(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any) -> Any:
+def _pointer(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any) -> Any:
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
-    address = builder.bitcast(builder.gep(array.data, [arguments[1]]), kind.as_pointer())
-    return builder.load(address, align=1, typ=kind)
+    return builder.bitcast(builder.gep(array.data, [arguments[1]]), kind.as_pointer())
 
 
 @intrinsic
-def _word_at(typing_context: Any, text: Any, at: Any) -> Any:
+def word_at(typing_context: Any, text: Any, at: Any) -> Any:
     """The eight bytes from `at`, the first one lowest."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _load(context, builder, signature, arguments, ir.IntType(64))
+        return builder.load(_pointer(context, builder, signature, arguments, I64), align=1, typ=I64)
 
     return types.int64(text, types.int64), generate
+
+
+@intrinsic
+def put_word(typing_context: Any, text: Any, at: Any, word: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        builder.store(arguments[2], _pointer(context, builder, signature, arguments, I64), align=1)
+        return context.get_dummy_value()
+
+    return types.none(text, types.int64, types.int64), generate
 
 
 @intrinsic
@@ -61,66 +69,17 @@ def places_of(typing_context: Any, text: Any, at: Any, byte: Any) -> Any:
         wanted = builder.trunc(arguments[2], vector.element)
         first = builder.insert_element(vector(None), wanted, lane(0))
         every = builder.shuffle_vector(first, first, ir.VectorType(lane, 64)(None))
-        block = _load(context, builder, signature, arguments, vector)
+        pointer = _pointer(context, builder, signature, arguments, vector)
+        block = builder.load(pointer, align=1, typ=vector)
         return builder.bitcast(builder.icmp_unsigned("==", block, every), ir.IntType(64))
 
     return types.int64(text, types.int64, types.int64), generate
 
 
-@routine
-def _long_key(text: Text, start: int, stop: int) -> int:
-    key = stop - start
-    while start < stop - 8:
-        key = scrambled(key ^ _word_at(text, start))
-        key ^= key >> 29
-        start += 8
-    return top_bits(scrambled(key ^ _word_at(text, stop - 8)), 56)
-
-
-@routine
-def spelled_at(spelled: Text, at: int, end: int, text: Text, start: int, stop: int) -> bool:
-    """Whether two tokens are the same. The second has at least 8 bytes."""
-    if end - at != stop - start:
-        return False
-    while start < stop - 8:
-        if _word_at(spelled, at) != _word_at(text, start):
-            return False
-        at, start = at + 8, start + 8
-    return _word_at(spelled, end - 8) == _word_at(text, stop - 8)
-
-
 @inlined
-def key_of(text: Text, start: int, stop: int) -> int:
-    """A short token is its own key, with its length in the top byte. A long one has a hash."""
-    length = stop - start
-    if length < 8:
-        return _word_at(text, start) & ((1 << 8 * length) - 1) | length << 56
-    return _long_key(text, start, stop)
-
-
-@inlined
-def _code_of(interned: Interned, text: Text, start: int, stop: int) -> int:
-    """The code of a token that is not empty, or 0 if it is new and the table is full."""
-    slots, keys, starts, spelled = interned
-    length = stop - start
-    key = key_of(text, start, stop)
-    slot = top_bits(scrambled(key), lowest_bit(len(slots)))
-    while slots[np.uint64(slot)]:
-        code = np.uint32(slots[np.uint64(slot)])
-        if keys[code] == key and (
-            length < 8 or spelled_at(spelled, starts[code], starts[code + 1] - 1, text, start, stop)
-        ):
-            return np.int64(code)  # type: ignore[return-value]
-        slot = (slot + 1) & (len(slots) - 1)
-    new = starts[0] + 1
-    if 2 * new > len(slots):
-        return 0
-    at = starts[new]
-    slots[slot], keys[new], starts[0], starts[new + 1] = new, key, new, at + length + 1
-    for step in range(length):
-        spelled[at + step] = text[start + step]
-    spelled[at + length] = _NEWLINE
-    return new
+def _list_places(places: Ids, n: int, first: int, bits: int) -> None:
+    """Write the positions of these bits from `places[n]` on."""
+    store_chosen(int32s(places.ctypes.data) + n, bits, lane_numbers(64, 32) + first)
 
 
 @inlined
@@ -136,44 +95,71 @@ def _inside_quotes(text: Text, start: int, stop: int) -> bool:
 
 
 @kernel
-def split_rows(
+def find_tokens(
     text: Text,
     size: int,
     marks: tuple[int, int, int],
     has_quotes: bool,
-    interned: Interned,
-    codes: Ids,
-    offsets: Ints,
-    ends: Ints,
+    places: tuple[Ids, ...],
 ) -> tuple[int, int]:
     """Ragged rows, with no empty token. `marks` are two separators and a byte that splits a line
     into several rows. Blank lines give no row.
 
-    Gives a status, and the number of rows or the place of the open quote.
+    `places` get the positions before and after each token, and the tokens and the bytes up to each
+    row's end. Gives the numbers of both, or -1 and the place of a quote that is not closed.
     """
-    start = n_tokens = n_rows = row_start = offsets[0] = 0
-    is_mid_line = False
+    befores, afters, offsets, ends = places
+    n_befores = n_tokens = n_rows = row_start = start = 0
+    follows_stop, is_mid_line = 1, False
     for block in range(0, size, 64):
         line_ends = places_of(text, block, _NEWLINE) | places_of(text, block, _RETURN)
-        row_ends = line_ends | places_of(text, block, marks[2])
-        stops = row_ends | places_of(text, block, marks[0]) | places_of(text, block, marks[1])
-        while stops and start < size:
-            bit = lowest_bit(stops)
-            stop, ends_row, stops = block + bit, row_ends >> bit & 1, without_lowest(stops)
-            if has_quotes and _inside_quotes(text, start, stop):
-                if ends_row:
-                    return OPEN_QUOTE, start
-                continue
-            if start < stop:
-                code = _code_of(interned, text, start, stop)
-                if not code:
-                    return FULL, 0
-                codes[np.uint64(n_tokens)] = code - 1
-                n_tokens += 1
-            if ends_row and (n_tokens > row_start or is_mid_line or not line_ends >> bit & 1):
-                is_mid_line = not line_ends >> bit & 1
-                ends[np.uint64(n_rows)] = stop
-                n_rows += 1
-                offsets[np.uint64(n_rows)] = row_start = n_tokens
-            start = stop + 1
-    return DONE, n_rows
+        row_ends = (line_ends | places_of(text, block, marks[2])) & first_bits(size - block)
+        stops = line_ends | row_ends | places_of(text, block, marks[0])
+        stops |= places_of(text, block, marks[1])
+        unchecked = stops & first_bits(size - block) if has_quotes else 0
+        while unchecked:
+            bit, unchecked = lowest_bit(unchecked), without_lowest(unchecked)
+            if not _inside_quotes(text, start, block + bit):
+                start = block + bit + 1
+            elif row_ends >> bit & 1:
+                return -1, start
+            else:
+                stops ^= 1 << bit
+        shifted, follows_stop = stops << 1 | follows_stop, top_bits(stops, 1)
+        firsts, lasts = shifted & ~stops, stops & ~shifted
+        _list_places(befores, n_befores, block - 1, firsts)
+        _list_places(afters, n_tokens, block, lasts)
+        while row_ends:
+            bit, row_ends = lowest_bit(row_ends), without_lowest(row_ends)
+            row_end, ends_line = (
+                n_tokens + popcount(lasts & first_bits(bit + 1)),
+                line_ends >> bit & 1,
+            )
+            if row_end > row_start or is_mid_line or not ends_line:
+                offsets[np.uint64(n_rows)], ends[np.uint64(n_rows)] = row_end, block + bit
+                n_rows, row_start, is_mid_line = n_rows + 1, row_end, not ends_line
+        n_befores, n_tokens = n_befores + popcount(firsts), n_tokens + popcount(lasts)
+    return n_tokens, n_rows
+
+
+@kernel
+def find_fields(text: Text, size: int, separator: int, row_end: int, width: int, ends: Ids) -> int:
+    """Field f lies between `ends[f]` and `ends[f + 1]`. Gives the number of rows that end within
+    `size` bytes, or 0 if one of them has another width."""
+    ends[0] = -1
+    n_fields = n_rows = inside = 0
+    for block in range(0, size, 64):
+        # A byte is within quotes where an odd number of them came before it.
+        inside = places_of(text, block, _QUOTE) ^ (inside >> 63 & 1)
+        for step in range(6):
+            inside ^= inside << (1 << step)
+        outside = first_bits(size - block) & ~inside
+        row_ends = places_of(text, block, row_end) & outside
+        stops = row_ends | (places_of(text, block, separator) & outside)
+        n_rows += popcount(row_ends)
+        _list_places(ends, n_fields + 1, block, stops)
+        n_fields += popcount(stops)
+    for row in range(1, n_rows + 1):
+        if row * width > n_fields or text[np.uint64(ends[np.uint64(row * width)])] != row_end:
+            return 0
+    return n_rows

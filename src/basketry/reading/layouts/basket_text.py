@@ -101,7 +101,7 @@ class BasketText:
                 self._check_separator(piece := self.file.piece(*span))
                 yield piece
 
-        return tokenize(pieces, stop - start, separators(self.separator))
+        return tokenize(pieces(), stop - start, separators(self.separator))
 
     def _check_separator(self, piece: Piece) -> None:
         is_guess = self.separator == " " and not self.options.separator

@@ -91,9 +91,7 @@ class Spmf:
             _ITEM_LINE.findall(whole.text.decode(errors="replace")) if b"@" in whole.text else []
         )
         piece = _without_comments(whole)
-        tokens = tokenize(
-            lambda: iter([piece]), len(piece.text), separators(self.options.separator or " "), ":"
-        )
+        tokens = tokenize([piece], len(piece.text), separators(self.options.separator or " "), ":")
         self._check_shape(piece, tokens)
         fields = Sets(tokens.offsets, tokens.codes)
         if self.n_fields == 1:
