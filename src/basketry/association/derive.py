@@ -24,6 +24,7 @@ from basketry.association.measures import Cells, at_least, sort_key
 from basketry.engine.arrays import Flags, Found, Ints, Sets
 from basketry.engine.limits import Amount, check_held, check_results
 from basketry.engine.query import DEFAULT_MAX_RESULTS, Run
+from basketry.engine.ranking.comparison import ascending
 
 # With `top`, this many more rules may gather before the worst are dropped.
 _SLACK = 1 << 20
@@ -163,19 +164,18 @@ class Derivation:
         return Amount(links.size, int(self._sizes[links.unions].sum()))
 
     def _best_first(self, links: Links) -> Links:
-        order = np.argsort(links.unions << 32 | links.antecedents)
-        order = order[np.argsort(self._sort_key(links)[order], kind="stable")]
+        by, table, unions = self.criteria.by, self.table, links.unions
+        own = table.values if by in ("value", "share") else None
+        own = table.counts if by in ("count", "support") else own
+        if own is not None:
+            # Such a figure is the union's own, and there are far fewer unions to sort.
+            ranks = np.empty(len(own), np.int64)
+            ranks[ascending(-own)] = np.arange(len(own))
+            unions = ranks[unions]
+        order = ascending(unions * len(self.basis.antecedents) + links.antecedents)
+        if own is None:
+            order = order[np.argsort(sort_key(by, self.cells(links))[order], kind="stable")]
         return links.take(order[: self.criteria.query.top])
-
-    def _sort_key(self, links: Links) -> np.ndarray:
-        by = self.criteria.by
-        if by in ("count", "support"):
-            shortfall = self.table.counts[0] - self.table.counts[links.unions]
-            # NumPy sorts 16-bit keys by radix.
-            return shortfall.astype(np.min_scalar_type(self._n_baskets))
-        if by in ("value", "share") and self.table.values is not None:
-            return -self.table.values[links.unions]
-        return sort_key(by, self.cells(links))
 
     def _with_items(self, links: Links) -> FoundRules:
         sources, (both, left, right, _) = self.basis.antecedents.sets, self.cells(links)

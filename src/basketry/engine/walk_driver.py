@@ -64,7 +64,7 @@ class Offer:
 
 
 class Harvest(NamedTuple):
-    """What a step has come upon. `found` is None where results are only counted, or are none."""
+    """What a step has come upon. Stored results come later than their number, in a batch."""
 
     amount: Amount
     found: Found | None
@@ -144,8 +144,8 @@ class WalkDriver:
         self._nodes = (Node * (root.longest + 3)).from_buffer(self._storage.data)
         self._blocks: dict[int, np.ndarray] = {}
         self._shared: list[np.ndarray] = []
-        self._counted = Amount()
-        self.is_busy = False
+        self._counted, self._n_told = Amount(), 0
+        self.is_busy = self._is_full = False
 
         batch = min(TUNING.batch, max(query.top, 64) if query.top else TUNING.batch) * storing
         max_size = min(query.max_size or _NO_LIMIT, _NO_LIMIT)
@@ -224,23 +224,29 @@ class WalkDriver:
                 self._grow()
             else:
                 self._count_huge_family()
-        self.is_busy = status != state.FINISHED
+        self.is_busy, self._is_full = status != state.FINISHED, status == state.OUTPUT_FULL
         work = TUNING.budget - walk.budget
         WARMING.work += 0 if walk.has_masks else work
         return work
 
     def take(self) -> Harvest:
+        """A batch waits until it is full, unless the walk has ended or `top` needs to hear."""
         walk, arrays = self._walk, self._arrays
-        amount = self._counted + Amount(walk.n_found, walk.n_items)
-        n, self._counted, walk.n_found, walk.n_items = walk.n_found, Amount(), 0, 0
-        if not (n and walk.is_storing):
+        n, amount, self._counted = walk.n_found, self._counted, Amount()
+        if not walk.is_storing:
+            amount += Amount(n, walk.n_items)
+            walk.n_found = walk.n_items = 0
+            return Harvest(amount, None)
+        amount, self._n_told = Amount(n - self._n_told), n
+        if not n or (self.is_busy and not (self._is_full or walk.top)):
             return Harvest(amount, None)
         offsets = arrays["out_offsets"][: n + 1].copy()
         sets = Sets(offsets, arrays["out_items"][: offsets[n]].copy())
         sign = -1 if self._query.losses else 1
         values = arrays["out_values"][:n] * sign if self._query.by_value else None
         found = Found(sets, arrays["out_counts"][:n].copy(), values)
-        return Harvest(Amount.of(found), found)
+        walk.n_found = self._n_told = 0
+        return Harvest(amount, found)
 
     @property
     def fraction_done(self) -> float:

@@ -83,7 +83,7 @@ class SharedWalk:
         self._run.check(driver.step(self._floor()))
         taken = driver.take()
         with self._changed:
-            if taken.amount.n_results:
+            if taken.amount.n_results or taken.found:
                 self._harvest.append(taken)
             if not driver.is_busy:
                 self._n_busy -= 1

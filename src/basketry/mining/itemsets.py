@@ -19,7 +19,7 @@ from basketry.mining.selecting import BATCH_ROWS, ITEMSETS_WITHOUT_THRESHOLD, Se
 from basketry.model.itemsets import Itemsets
 
 # Fewer rows are not worth a writer's time.
-_LEAST_BATCH = 1 << 16
+_LEAST_BATCH = 1 << 15
 _FIRST_CANDIDATES, _GROWTH = 256, 8
 
 

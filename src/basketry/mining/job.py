@@ -16,6 +16,7 @@ from basketry.reading import read_baskets
 from basketry.reading.sources import Source
 from basketry.scale.budget import Budget
 from basketry.scale.opening import read_within
+from basketry.support.machine import reuse_memory
 from basketry.support.progress import FEWER_RESULTS, watching
 from basketry.writing.loading import as_result
 
@@ -51,6 +52,7 @@ def open_job(source: Source, options: Options, *, on_disk: bool = False) -> Iter
             "they came from. Only rules can also start from frequent or closed itemsets."
         )
     classic.check(options)
+    reuse_memory()
     with ExitStack() as stack:
         if on_disk and not options.is_classic:
             baskets = read_within(source, options, stack)

@@ -5,11 +5,13 @@ import os
 import re
 import sys
 import time
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 # So many results take about a gigabyte.
 DEFAULT_MAX_RESULTS = 10_000_000
+# Just under the highest value of what mallopt(3) calls the dynamic mmap threshold.
+_LARGEST_REUSED = 31 << 20
 _STATUS = "/proc/self/status"
 # Each of Linux's limits on a process, which psutil's figure leaves out, and what counts toward it.
 _LIMITS = (
@@ -41,6 +43,13 @@ def _free_memory(second: int) -> int:
         if (limit := _number(path, label)) is not None:
             available = min(available, limit - (_number(_STATUS, used) or 0))
     return max(available, 0)
+
+
+@cache
+def reuse_memory() -> None:
+    """Free one large block, which is never touched. From then on glibc reuses arrays up to its
+    size, where it would give each back to the system and wait for fresh pages for the next."""
+    bytes(_LARGEST_REUSED)
 
 
 def release_memory() -> None:

@@ -7,7 +7,8 @@ import polars as pl
 
 from basketry.engine.arrays import Ids, Ints, Rows, Sets, frozen, offsets_of
 from basketry.engine.native.jit import kernel
-from basketry.model.table import NameLists, lists
+from basketry.engine.native.text import Text, put_word, word_at
+from basketry.model.table import NameLists, bytes_of, lists
 
 _CODES = {chr(code): f"\\x{code:02x}" for code in (*range(0x20), *range(0x7F, 0xA0))}
 _ESCAPES = {"\\": "\\\\", "|": "\\|", **_CODES}
@@ -82,48 +83,35 @@ def _spelled(
     sets: Sets, names: pl.Series, separator: str, tails: bytes | memoryview
 ) -> tuple[np.ndarray, Ints]:
     """The bytes of all rows, and where each row ends."""
-    words = names.fill_null("") + separator
-    lengths = words.str.len_bytes().to_numpy()
-    source = np.frombuffer(words.str.join().item().encode() + bytes(8), np.uint8)
+    letters, starts = bytes_of(names.fill_null("") if names.has_nulls() else names)
+    lengths = np.diff(starts) + 1
     if (longest := int(lengths.max(initial=0))) <= 8:
         size = longest * len(sets.items)
     else:
         size = int(
             Rows(sets.offsets, sets.items, None, len(sets), len(names)).item_counts @ lengths
         )
+    words = np.append(np.insert(letters, starts[1:], ord(separator)), np.zeros(8, np.uint8))
     target, ends = np.empty(size + len(tails) + 8, np.uint8), np.zeros(len(sets) + 1, np.int64)
-    _join(
-        (frozen(sets.offsets), frozen(sets.items), np.frombuffer(tails, np.uint8).copy()),
-        (offsets_of(lengths), _eights(source)),
-        (target, _eights(target), ends),
-    )
+    rows = frozen(sets.offsets), frozen(sets.items), frozen(np.frombuffer(tails, np.uint8))
+    _join(rows, offsets_of(lengths), words, target, ends)
     return target[: ends[-1]], ends
 
 
-def _eights(buffer: np.ndarray) -> np.ndarray:
-    """A view whose element i is the eight bytes from byte i, so that most names move at once."""
-    return np.ndarray(len(buffer) - 7, np.uint64, buffer, strides=(1,))
-
-
 @kernel
-def _join(
-    rows: tuple[Ints, Ids, np.ndarray],
-    names: tuple[Ints, np.ndarray],
-    output: tuple[np.ndarray, np.ndarray, Ints],
-) -> None:
-    (offsets, items, tails), (starts, source), (text, target, ends) = rows, names, output
+def _join(rows: tuple[Ints, Ids, Text], starts: Ints, words: Text, text: Text, ends: Ints) -> None:
+    offsets, items, tails = rows
     end = tail = 0
     for row in range(len(offsets) - 1):
-        for entry in range(offsets[row], offsets[row + 1]):
-            item = np.uint32(items[np.uint64(entry)])
-            start = starts[item]
-            length = starts[item + np.uint32(1)] - start
-            target[np.uint64(end)] = source[np.uint64(start)]
-            done = 8
-            while done < length:
-                target[np.uint64(end + done)] = source[np.uint64(start + done)]
-                done += 8
-            end += length
+        for entry in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+            item = np.uint64(np.uint32(items[entry]))
+            start, stop = starts[item], starts[item + np.uint64(1)]
+            # Most names move at once.
+            while stop - start > 8:
+                put_word(text, end, word_at(words, start))
+                start, end = start + 8, end + 8
+            put_word(text, end, word_at(words, start))
+            end += stop - start
         # What follows overwrites the last separator.
         end -= offsets[row + 1] > offsets[row]
         while tail < len(tails):

@@ -29,30 +29,36 @@ def ranking(sets: Sets, scores: Ints) -> Ints:
     sizes, offsets, items = sets.sizes, frozen(sets.offsets), frozen(sets.items)
     longest, item_bits = int(sizes.max()), max(1, int(items.max(initial=0)).bit_length())
     keys = _from_best(scores, _KEY_BITS - longest.bit_length()) << longest.bit_length() | sizes
-    places, compared = order.copy(), 0
-    while len(places) and compared < longest:
-        rows = order[places]
+    places, rows, compared = order.copy(), order.copy(), 0
+    while len(keys) and compared < longest:
         if compared and longest - compared > _LONG:
             compared += _n_shared(keys, rows, offsets, items, compared, longest - compared - 1)
-        spare, row_bits = _KEY_BITS - int(keys.max()).bit_length(), len(rows).bit_length()
+        spare, row_bits = _KEY_BITS - int(keys.max()).bit_length(), len(keys).bit_length()
         # Where the row's number fits in the word too, a plain sort does the work of an argsort.
-        packed = spare >= row_bits + item_bits
-        more = min((spare - packed * row_bits) // item_bits, longest - compared)
-        _append_items(keys, rows, offsets, items, compared, more, item_bits)
-        if packed:
-            keys <<= row_bits
-            keys |= np.arange(len(rows))
+        row_bits *= spare >= row_bits + item_bits
+        more = min((spare - row_bits) // item_bits, longest - compared)
+        _append_items(keys, rows, offsets, items, compared, more, item_bits, row_bits)
+        if row_bits:
             keys.sort()
-            by_key = keys & ((1 << row_bits) - 1)
-            keys >>= row_bits
         else:
             by_key = keys.argsort(kind="stable")
-            keys = keys[by_key]
-        order[places] = rows[by_key]
-        compared += more
-        n_tied = _keep_ties(keys, places)
-        keys, places = keys[:n_tied], places[:n_tied]
+            keys, rows = keys[by_key], rows[by_key]
+        tied_rows, compared = np.empty(len(keys), np.int64), compared + more
+        n_tied = _keep_ties(keys, row_bits, rows, places, order, tied_rows)
+        keys, rows = keys[:n_tied], tied_rows
     return order
+
+
+def ascending(numbers: Ints) -> Ints:
+    """Positions from the lowest number up, with ties in their order."""
+    row_bits, lowest = len(numbers).bit_length(), int(numbers.min(initial=0))
+    if (int(numbers.max(initial=0)) - lowest).bit_length() + row_bits > _KEY_BITS:
+        return numbers.argsort(kind="stable")
+    keys = (numbers - lowest) << row_bits
+    keys |= np.arange(len(keys))
+    keys.sort()
+    keys &= (1 << row_bits) - 1
+    return keys
 
 
 def _from_best(scores: Ints, bits: int) -> Ints:
@@ -64,7 +70,7 @@ def _from_best(scores: Ints, bits: int) -> Ints:
 
 @kernel
 def _append_items(
-    keys: Ints, rows: Ints, offsets: Ints, items: Ids, skip: int, n: int, bits: int
+    keys: Ints, rows: Ints, offsets: Ints, items: Ids, skip: int, n: int, bits: int, row_bits: int
 ) -> None:
     for at in range(len(keys)):
         row = np.uint64(rows[at])
@@ -72,7 +78,7 @@ def _append_items(
         held = max(0, min(n, offsets[row + np.uint64(1)] - start))
         for entry in range(start, start + held):
             key = key << bits | items[np.uint64(entry)]
-        keys[at] = key << (bits * (n - held))
+        keys[at] = key << (bits * (n - held) + row_bits) | at & ((1 << row_bits) - 1)
 
 
 @kernel
@@ -88,14 +94,17 @@ def _n_shared(keys: Ints, rows: Ints, offsets: Ints, items: Ids, skip: int, most
 
 
 @kernel
-def _keep_ties(keys: Ints, places: Ints) -> int:
-    """Move the sorted keys that have an equal to the front, numbered by group."""
+def _keep_ties(keys: Ints, row_bits: int, rows: Ints, places: Ints, order: Ints, tied: Ints) -> int:
+    """Put the rows of the sorted keys in their places in the order. Move those that have an equal
+    to the front, numbered by group, and list their rows in `tied`."""
     kept, group, previous = 0, -1, -1
     for at in range(len(keys)):
-        key = keys[at]
-        tied_below, tied_above = key == previous, at + 1 < len(keys) and keys[at + 1] == key
-        group += tied_above and not tied_below
-        keys[kept], places[kept] = group, places[at]
-        kept += tied_below or tied_above
+        key, place = keys[at] >> row_bits, places[at]
+        row = rows[np.uint64(keys[at] & ((1 << row_bits) - 1) if row_bits else at)]
+        following = keys[at + 1] >> row_bits if at + 1 < len(keys) else -1
+        group += (key == following) & (key != previous)
+        order[np.uint64(place)] = tied[np.uint64(kept)] = row
+        keys[np.uint64(kept)], places[np.uint64(kept)] = group, place
+        kept += (key == previous) | (key == following)
         previous = key
     return kept

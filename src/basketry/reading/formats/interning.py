@@ -8,8 +8,9 @@ import polars as pl
 from basketry.engine.arrays import Ids, Ints
 from basketry.engine.native.bits import scrambled, top_bits
 from basketry.engine.native.jit import inlined, kernel, routine
+from basketry.engine.native.text import Text, put_word, word_at
 from basketry.model.table import lists
-from basketry.reading.formats.splitting import PADDING, Text, put_word, word_at
+from basketry.reading.formats.splitting import PADDING
 
 USUAL_SLOTS, _MOST_SLOTS = 1 << 16, 1 << 21
 _TOKENS_AT_ONCE = 1 << 16

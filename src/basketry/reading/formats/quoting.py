@@ -10,7 +10,7 @@ import numpy as np
 from basketry.engine.arrays import Ints
 from basketry.engine.native.bits import lowest_bit, popcount
 from basketry.engine.native.jit import kernel, routine
-from basketry.reading.formats.splitting import Text, places_of
+from basketry.engine.native.text import Text, places_of
 
 SOUND, BAD_QUOTE, UNCLOSED, TOO_WIDE = range(4)
 

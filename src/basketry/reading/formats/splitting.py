@@ -1,15 +1,9 @@
 """The kernels that find where tokens and fields end, 64 bytes at a time."""
 
-from typing import Any
-
 import numpy as np
-from llvmlite import ir
-from numba import extending, types
-from numpy.typing import NDArray
 
 from basketry.engine.arrays import Ids, frozen
 from basketry.engine.native.bits import (
-    I64,
     first_bits,
     lowest_bit,
     popcount,
@@ -19,61 +13,17 @@ from basketry.engine.native.bits import (
 from basketry.engine.native.jit import inlined, kernel
 from basketry.engine.native.lanes import lane_numbers, store_chosen
 from basketry.engine.native.pointers import int32s
-
-Text = NDArray[np.uint8]
+from basketry.engine.native.text import Text, places_of
 
 # A kernel may load this many bytes past the end of its text, and write as many positions too many.
 PADDING = 80
 MOST_BYTES = 2**31 - 2 * PADDING
-
-# Numba's hints would have callers pass the typing context too.
-intrinsic: Any = extending.intrinsic
 
 _NEWLINE, _RETURN, _SPACE, _QUOTE = b'\n\r "'
 
 
 def padded(data: bytes | memoryview, line_end: bytes = b"\n") -> Text:
     return frozen(np.frombuffer(b"".join([data, line_end * PADDING]), np.uint8))
-
-
-def _pointer(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any) -> Any:
-    array = context.make_array(signature.args[0])(context, builder, arguments[0])
-    return builder.bitcast(builder.gep(array.data, [arguments[1]]), kind.as_pointer())
-
-
-@intrinsic
-def word_at(typing_context: Any, text: Any, at: Any) -> Any:
-    """The eight bytes from `at`, the first one lowest."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_pointer(context, builder, signature, arguments, I64), align=1, typ=I64)
-
-    return types.int64(text, types.int64), generate
-
-
-@intrinsic
-def put_word(typing_context: Any, text: Any, at: Any, word: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.store(arguments[2], _pointer(context, builder, signature, arguments, I64), align=1)
-        return context.get_dummy_value()
-
-    return types.none(text, types.int64, types.int64), generate
-
-
-@intrinsic
-def places_of(typing_context: Any, text: Any, at: Any, byte: Any) -> Any:
-    """One bit for each of the 64 bytes from `at`, set where it equals `byte`."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector, lane = ir.VectorType(ir.IntType(8), 64), ir.IntType(32)
-        wanted = builder.trunc(arguments[2], vector.element)
-        first = builder.insert_element(vector(None), wanted, lane(0))
-        every = builder.shuffle_vector(first, first, ir.VectorType(lane, 64)(None))
-        pointer = _pointer(context, builder, signature, arguments, vector)
-        block = builder.load(pointer, align=1, typ=vector)
-        return builder.bitcast(builder.icmp_unsigned("==", block, every), ir.IntType(64))
-
-    return types.int64(text, types.int64, types.int64), generate
 
 
 @inlined

@@ -31,7 +31,7 @@ from basketry.reading.tables import Table
 Part = TypeVar("Part")
 
 _SMALLEST_SPAN, _LARGEST_SPAN = 1 << 18, 1 << 23
-_BYTES_IN_AN_ITEM, _CACHED_BYTES = 4, 1 << 18
+_BYTES_IN_AN_ITEM, _CACHED_BYTES = 4, 1 << 19
 _OTHER_SEPARATORS = ",;|"
 
 
