@@ -17,7 +17,7 @@ import pyarrow as pa
 from pyspark import cloudpickle
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
-from pyspark.sql.types import StructType
+from pyspark.sql.types import ArrayType, DoubleType, StructType
 
 from basketry.errors import BasketryError
 from basketry.support import version
@@ -128,7 +128,7 @@ class Bag:
 
     def to_frame(self, convert: Callable[[Any], pl.DataFrame], like: pl.DataFrame) -> DataFrame:
         """A frame with the rows that `convert` makes of each block, in the columns of `like`."""
-        step, schema = self.step or _unpacked, from_arrow_schema(arrow_of(like).schema)
+        step, schema = self.step or _unpacked, _results_schema(arrow_of(like))
         types = to_arrow_schema(schema)
 
         def task(batches: Batches) -> Batches:
@@ -138,13 +138,23 @@ class Bag:
         return _mapped(self.source, task, schema)
 
 
-def frame_of(session: SparkSession, cells: pl.DataFrame) -> DataFrame:
+def frame_of(session: SparkSession, cells: pl.DataFrame, *, are_results: bool) -> DataFrame:
     table = arrow_of(cells)
-    schema = from_arrow_schema(table.schema)
+    schema = _results_schema(table) if are_results else from_arrow_schema(table.schema)
     # PySpark cannot take an Arrow table of lists that has no rows.
     return session.createDataFrame(
         table.cast(to_arrow_schema(schema)) if len(table) else [], schema
     )
+
+
+def _results_schema(results: pa.Table) -> StructType:
+    """Only a ratio can be null. Saying so spares the JVM a look at every item."""
+    schema = from_arrow_schema(results.schema)
+    for field in schema:
+        field.nullable = isinstance(field.dataType, DoubleType)
+        if isinstance(field.dataType, ArrayType):
+            field.dataType.containsNull = False
+    return schema
 
 
 def arrow_of(cells: pl.DataFrame) -> pa.Table:

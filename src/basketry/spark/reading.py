@@ -175,7 +175,8 @@ def _where(frame: DataFrame, condition: str, reader: LineReader | None) -> DataF
         if listed := _mentioned(others, condition):
             items = pl.DataFrame(frame.selectExpr(_quoted(reader.item)).distinct().toArrow())
             cells = items.hstack(products.cells(items.to_series(), listed))
-            frame = frame.join(frame_of(frame.sparkSession, cells), reader.item, "left")
+            products_frame = frame_of(frame.sparkSession, cells, are_results=False)
+            frame = frame.join(products_frame, reader.item, "left")
     try:
         kept = frame.where(condition)
         # Spark Connect looks at a condition only once something is asked.

@@ -97,7 +97,7 @@ def _results(frame: DataFrame, verb: str, keywords: Mapping[str, object]) -> Dat
         answer = call.answer()
         if not isinstance(answer, Answer):
             _log(answer.origin.notes)
-            return frame_of(call.session, answer.to_polars())
+            return frame_of(call.session, answer.to_polars(), are_results=True)
         _log(answer.empty.origin.notes)
         context, like = answer.empty.origin.context, answer.empty.to_polars()
         return answer.bag.to_frame(lambda own: unpacked(own, context).to_polars(), like)
