@@ -52,7 +52,8 @@ def open_job(source: Source, options: Options, *, on_disk: bool = False) -> Iter
             "they came from. Only rules can also start from frequent or closed itemsets."
         )
     classic.check(options)
-    reuse_memory()
+    if options.memory is None:
+        reuse_memory()
     with ExitStack() as stack:
         if on_disk and not options.is_classic:
             baskets = read_within(source, options, stack)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from basketry.engine.arrays import Flags, Ids, Ints, Rows, frozen, offsets_of
+from basketry.engine.arrays import Flags, Ids, Ints, Rows, Sets, frozen, offsets_of
 from basketry.engine.native.jit import kernel
 from basketry.engine.threads import in_threads
 from basketry.reading.units import Units
@@ -34,10 +34,9 @@ class Lines:
         return Lines(offsets, change(self.codes), values, quantities)
 
     def take(self, baskets: Ints) -> "Lines":
-        sizes = np.diff(self.offsets).take(baskets)
-        offsets = offsets_of(sizes)
-        lines = (self.offsets.take(baskets) - offsets[:-1]).repeat(sizes) + np.arange(offsets[-1])
-        return self.map(offsets, lambda column: column.take(lines))
+        lines = Sets(self.offsets, np.arange(len(self.codes), dtype=np.int32)).take(baskets)
+        positions = lines.items.astype(np.intp)
+        return self.map(lines.offsets, lambda column: column.take(positions))
 
     def slice(self, start: int, stop: int) -> "Lines":
         first, end = self.offsets[start], self.offsets[stop]

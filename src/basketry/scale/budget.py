@@ -33,7 +33,7 @@ class Budget:
     @property
     def lines(self) -> int:
         """How many lines are grouped at a time."""
-        return min(self.room // (2 * _BYTES_FOR_A_LINE), 1 << 21)
+        return min(self.room // (3 * _BYTES_FOR_A_LINE), 1 << 20)
 
     @property
     def most_lines(self) -> int:
