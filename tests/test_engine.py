@@ -49,6 +49,7 @@ def cramp(monkeypatch, form):
     """Arenas that must grow at every step, and kernels that must resume after every step."""
     force(monkeypatch, form, budget=60, batch=3, least_block=1, growth=1)
     monkeypatch.setattr(best_first, "PILE_ROWS", 8)
+    monkeypatch.setattr(root, "_LEAST_SPAN", 10)
 
 
 def rows_of(baskets, returns, n_items):

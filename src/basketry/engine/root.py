@@ -16,12 +16,14 @@ from basketry.engine.native.jit import inlined, kernel
 from basketry.engine.native.pointers import address_of
 from basketry.engine.query import Query
 from basketry.engine.state import RANK, ROW_MASKS, SLACK, SPARSE, Node
+from basketry.engine.threads import in_threads
 from basketry.errors import BasketryError
 
 MOST_BASKETS = RANK
 MOST_ENTRIES = 2**31 - 2 * SLACK
 MOST_MASK_COLUMNS = 63
 _DROPPED, _HELD = -1, -2
+_LEAST_SPAN = 1 << 18
 _NO_VALUES = frozen(np.empty(0, np.int64))
 
 
@@ -49,7 +51,7 @@ class _Plan(NamedTuple):
 _Layout = tuple[dict[str, np.ndarray], dict[str, int], int]
 
 
-def root_of(part: Part, query: Query, *, with_masks: bool) -> Root | None:
+def root_of(part: Part, query: Query, threads: int, *, with_masks: bool) -> Root | None:
     """None where the part plainly has no result."""
     rows = part.rows
     if rows.n_baskets > MOST_BASKETS or len(rows.items) + 2 * len(rows) > MOST_ENTRIES:
@@ -88,7 +90,7 @@ def root_of(part: Part, query: Query, *, with_masks: bool) -> Root | None:
         columns, branch, len(held), 0 if query.kind == "generators" else min(query.min_size, 2**31)
     )
     fits_a_word = with_masks and len(ids) + len(held) <= MOST_MASK_COLUMNS and not query.by_value
-    arrays, fields, longest = (_as_masks if fits_a_word else _as_sparse)(rows, query, plan)
+    arrays, fields, longest = (_as_masks if fits_a_word else _as_sparse)(rows, query, plan, threads)
     arrays |= {
         "cursor": np.zeros(1, np.int64),
         "keys": np.array([fields["n_baskets"] << 32 | branch]),
@@ -110,13 +112,23 @@ def _n_implied(items: Ids, parents: Ids) -> int:
     return int(is_implied.sum())
 
 
-def _as_masks(rows: Rows, query: Query, plan: _Plan) -> _Layout:
+def _spans(offsets: Ints, threads: int) -> list[slice]:
+    """Some rows for each thread, if there are enough entries."""
+    n_rows, n_spans = len(offsets) - 1, min(threads, int(offsets[-1]) // _LEAST_SPAN + 1)
+    return [slice(at * n_rows // n_spans, (at + 1) * n_rows // n_spans) for at in range(n_spans)]
+
+
+def _as_masks(rows: Rows, query: Query, plan: _Plan, threads: int) -> _Layout:
     """One pass over the entries, where the sparse form would need six on the way to masks."""
     bits = np.where(plan.columns >= 0, 1 << np.maximum(plan.columns, 0).astype(np.int64), 0)
     held_bits = 1 << np.arange(64 - plan.n_held, 64)
     bits[plan.columns == _HELD] = held_bits
     masks, held = np.empty(rows.n_baskets, np.int64), int(held_bits.sum())
-    mask_rows(frozen(rows.offsets), frozen(rows.items), bits, masks)
+    offsets, items = frozen(rows.offsets), frozen(rows.items)
+    spans = _spans(offsets[: len(masks) + 1], threads)
+    in_threads(
+        lambda span: mask_rows(offsets[span.start :], items, bits, masks[span]), spans, threads
+    )
     if plan.n_held or plan.shortest > 1:
         sizes = np.bitwise_count(masks.view(np.uint64) >> np.uint64(plan.branch))
         masks = masks[(masks & held == held) & (sizes >= plan.shortest)] & ~held
@@ -129,32 +141,45 @@ def _as_masks(rows: Rows, query: Query, plan: _Plan) -> _Layout:
     return arrays, fields | {"width": 1, "plane_size": planes.shape[1], "payload_size": 32}, 64
 
 
-def _as_sparse(rows: Rows, query: Query, plan: _Plan) -> _Layout:
+def _as_sparse(rows: Rows, query: Query, plan: _Plan, threads: int) -> _Layout:
+    offsets = frozen(rows.offsets if query.by_value else rows.offsets[: rows.n_baskets + 1])
     # Each row gains an entry for the branch, and its end.
-    n_entries = len(rows.items) + 2 * len(rows) + SLACK
-    entries, places = np.empty(MARGIN + n_entries, np.int32), np.empty(len(rows), np.int32)
+    n_entries = int(offsets[-1]) + 2 * len(offsets) + SLACK
+    entries = np.empty(MARGIN + n_entries, np.int32)
+    values = np.empty(n_entries * query.by_value, np.int64)
     entries[:MARGIN] = END
     entries = entries[MARGIN:]
-    values = np.empty(n_entries * query.by_value, np.int64)
-    offsets = rows.offsets if query.by_value else rows.offsets[: rows.n_baskets + 1]
-    n_rows, n_baskets, longest, end = _lay_out(
-        (frozen(offsets), frozen(rows.items), rows.n_baskets),
-        _NO_VALUES if rows.values is None else frozen(rows.values),
-        # Without negative values, a set is worth no less with its categories than without.
-        (-1 if query.losses else 1, 0 if query.strips_categories else -(2**63)),
-        plan,
-        (entries, values, places),
-    )
+    source = frozen(rows.items), _NO_VALUES if rows.values is None else frozen(rows.values)
+    # Without negative values, a set is worth no less with its categories than without.
+    scale = -1 if query.losses else 1, 0 if query.strips_categories else -(2**63)
+
+    def start_of(row: int) -> int:
+        """Where a row would start if nothing were dropped. A span may leave a gap before it."""
+        return int(offsets[row]) + 2 * row
+
+    def lay_out(span: slice) -> tuple[Ids, int, int]:
+        places = np.empty(span.stop - span.start, np.int32)
+        own, target = offsets[span.start : span.stop + 1], (entries, values, places)
+        n_rows, longest, load = _lay_out(own, source, scale, plan, target, start_of(span.start))
+        return places[:n_rows], longest, load
+
+    spans = _spans(offsets[: rows.n_baskets + 1], threads)
+    laid_out = in_threads(lay_out, spans, threads)
+    returns = slice(rows.n_baskets, len(offsets) - 1)
+    places, longest, loads = zip(*laid_out, lay_out(returns), strict=True)
+    for span in *spans[1:], returns:
+        if span.start:
+            entries[start_of(span.start) - 1] = END
+    buckets = np.concatenate(places)
     arrays: dict[str, np.ndarray] = {
         "entries": entries,
         "values": values,
-        "bucket_starts": np.append(np.zeros(plan.branch + 1), n_rows).astype(np.int32),
-        "buckets": places,
-        "bucket_loads": np.full(plan.branch + 1, end - n_rows, np.int32),
+        "bucket_starts": np.append(np.zeros(plan.branch + 1), len(buckets)).astype(np.int32),
+        "buckets": buckets,
+        "bucket_loads": np.full(plan.branch + 1, sum(loads), np.int32),
     }
-    baskets_end = int(places[n_baskets]) if n_baskets < n_rows else end
-    fields = {"n_rows": n_rows, "n_baskets": n_baskets, "baskets_end": baskets_end}
-    return arrays, fields | {"form": SPARSE}, longest
+    fields = {"form": SPARSE, "n_rows": len(buckets), "n_baskets": len(buckets) - len(places[-1])}
+    return arrays, fields | {"baskets_end": start_of(rows.n_baskets)}, max(longest)
 
 
 @kernel
@@ -174,17 +199,19 @@ def _worth(values: Ints, at: int, scale: tuple[int, int]) -> int:
 
 @kernel
 def _lay_out(
-    source: tuple[Ints, Ids, int],
-    source_values: Ints,
+    offsets: Ints,
+    source: tuple[Ids, Ints],
     scale: tuple[int, int],
     plan: _Plan,
     target: tuple[Ids, Ints, Ids],
-) -> tuple[int, int, int, int]:
-    """Write each row that can hold a result as: forbidden columns, the branch, allowed columns."""
-    offsets, items, n_source_baskets = source
+    end: int,
+) -> tuple[int, int, int]:
+    """Write each row that can hold a result as: forbidden columns, the branch, allowed columns.
+    Gives the number of rows, the most entries in one, and the entries in all."""
+    items, source_values = source
     columns, branch, n_held, shortest = plan
     entries, values, places = target
-    n_rows = n_baskets = longest = end = 0
+    n_rows = longest = load = 0
     for row in range(len(offsets) - 1):
         start, held, held_value = end, 0, 0
         first, last = np.uint64(offsets[row]), np.uint64(offsets[row + 1])
@@ -209,6 +236,5 @@ def _lay_out(
         if len(values):
             values[place], values[end] = held_value, 0
         n_rows += 1
-        n_baskets += row < n_source_baskets
-        longest, end = max(longest, end - start), end + 1
-    return n_rows, n_baskets, longest, end
+        longest, load, end = max(longest, end - start), load + end - start, end + 1
+    return n_rows, longest, load

@@ -163,7 +163,7 @@ def _walks(
         run.check(n_entries := len(part.rows.items))
         # The work must not depend on what happens to be compiled.
         with_masks = run.allowance is not None or WARMING.wants_masks(query, n_entries)
-        if (root := root_of(part, query, with_masks=with_masks)) is not None:
+        if (root := root_of(part, query, run.threads, with_masks=with_masks)) is not None:
             walk = SharedWalk(root, query, run, floor)
             with closing(walk.harvest(storing=storing)) as harvests:
                 yield part, reported(walk, harvests)

@@ -7,7 +7,7 @@ every column's count. Only the columns that prove frequent are ever looked at on
 
 from typing import Any
 
-from basketry.engine.forms.sparse import DROPPED, next_place
+from basketry.engine.forms.sparse import DROPPED, next_place, start_buckets
 from basketry.engine.native.bits import bit_length, first_bits, lowest_bit, popcount, without_lowest
 from basketry.engine.native.jit import inlined, routine
 from basketry.engine.native.lanes import filled, lane_numbers, load, store, store_chosen, where
@@ -218,9 +218,7 @@ def from_entries(w: Walk, child: Node) -> int:
         return NEEDS_MEMORY
     for word in range(0, (child.n_rows + 1) * width, 16):
         store(masks + word, filled(0, 16, 32))
-    heads[0] = heads[1] = 0
-    for key in range(child.n_keys):
-        heads[key + 2] = heads[key + 1] + (child.keys[key] >> 32 & RANK)
+    start_buckets(w, child, heads)
     for at in range(w.n_allowed):
         child.buckets[next_place(heads, w.entry_columns[at])] = w.entry_rows[at] * width
     for at in range(w.n_entries):

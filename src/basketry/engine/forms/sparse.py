@@ -31,6 +31,7 @@ from basketry.engine.state import (
     GOING,
     NEEDS_MEMORY,
     PRUNED,
+    RANK,
     Node,
     Walk,
     carve32,
@@ -345,61 +346,73 @@ def from_entries(w: Walk, child: Node) -> int:
         child.values = carve64(child, w.n_entries + n_rows)
     if overdrawn(child):
         return NEEDS_MEMORY
-    columns, rows, entries = w.entry_columns, w.entry_rows, child.entries
-    # Before row r stand `allowed[r]` allowed entries, `forbidden[r]` others, and r times `END`.
+    columns, entries = w.entry_columns, child.entries
     allowed, forbidden = w.row_ends, w.kept_rows
-    _find_starts(rows, n_allowed, allowed, n_rows)
-    _find_starts(rows + n_allowed, w.n_entries - n_allowed, forbidden, n_rows)
-    child.baskets_end = allowed[child.n_baskets] + forbidden[child.n_baskets] + child.n_baskets
+    _find_starts(w, 0, n_allowed, allowed, n_rows)
+    _find_starts(w, n_allowed, w.n_entries, forbidden, n_rows)
+    start_buckets(w, child, heads)
+    for key in range(n_keys):
+        loads[key] = 0
     store(entries + -MARGIN, filled(END, 16, 32))
+    place = child.baskets_end = 0
     for row in range(n_rows):
-        end = allowed[row + 1] + forbidden[row + 1] + row
-        entries[end] = END
+        start, end, n_forbidden = (
+            allowed[row],
+            allowed[row + 1],
+            forbidden[row + 1] - forbidden[row],
+        )
+        for at in range(0, max(n_forbidden, 1) if w.forbids else 0, 16):
+            store(entries + place + at, load(columns + forbidden[row] + at, 16) + first_key)
+        place += n_forbidden
+        for at in range(start, end):
+            key = columns[at]
+            entry = place + _n_smaller(columns + start, end - start, key)
+            entries[entry], child.buckets[next_place(heads, key)] = key + first_key, entry
+            loads[key] += end - start + n_forbidden
+            if w.by_value:
+                child.values[entry] = w.entry_values[at]
+        place += end - start
+        entries[place] = END
         if w.by_value:
-            child.values[end] = w.row_prefixes[row]
-    for at in range(n_allowed, w.n_entries):
-        entries[at - n_allowed + allowed[rows[at]] + rows[at]] = columns[at] + first_key
-
-    heads[0] = heads[1] = 0
-    for key in range(n_keys):
-        heads[key + 2] = loads[key] = 0
-    for at in range(n_allowed):
-        heads[columns[at] + 2] += 1
-    for key in range(n_keys):
-        heads[key + 2] += heads[key + 1]
-    for at in range(n_allowed):
-        row, key = rows[at], columns[at]
-        start, end = allowed[row], allowed[row + 1]
-        entry = start + forbidden[row + 1] + row + _n_smaller(columns, start, end, key)
-        entries[entry], child.buckets[next_place(heads, key)] = key + first_key, entry
-        loads[key] += end - start + forbidden[row + 1] - forbidden[row]
-        if w.by_value:
-            child.values[entry] = w.entry_values[at]
+            child.values[place] = w.row_prefixes[row]
+            child.baskets_end = place if row < child.n_baskets else child.baskets_end
+        place += 1
     if w.by_value:
         _bound_branches(w, child)
     return GOING
 
 
 @inlined
-def _find_starts(rows: Int32s, n: int, starts: Int32s, n_rows: int) -> None:
+def start_buckets(w: Walk, child: Node, heads: Int32s) -> None:
+    """Sum the buckets' sizes two places on. `next_place` then turns the sums into starts."""
+    heads[0] = heads[1] = 0
+    for key in range(child.n_keys):
+        heads[key + 2] = 0 if w.by_value else child.keys[key] >> 32 & RANK
+    for at in range(w.n_allowed if w.by_value else 0):
+        heads[w.entry_columns[at] + 2] += 1
+    for key in range(child.n_keys):
+        heads[key + 2] += heads[key + 1]
+
+
+@inlined
+def _find_starts(w: Walk, start: int, end: int, starts: Int32s, n_rows: int) -> None:
+    """Where each row starts within a stretch of the flat entries."""
     for row in range(n_rows + 1):
         starts[row] = 0
-    for at in range(n):
-        starts[rows[at] + 1] = at + 1
-    start = 0
+    for at in range(start, end):
+        starts[w.entry_rows[at] + 1] = at + 1
     for row in range(n_rows + 1):
         start = starts[row] = max(start, starts[row])
 
 
 @inlined
-def _n_smaller(columns: Int32s, start: int, end: int, column: int) -> int:
+def _n_smaller(row: Int32s, length: int, column: int) -> int:
     """An entry's place in its row. On long rows this costs far less than their branches will."""
-    n = 0
-    while True:
-        n += popcount((load(columns + start, 16) < column) & first_bits(end - start))
-        start += 16
-        if start >= end:
-            return n
+    n, at = popcount((load(row, 32) < column) & first_bits(length)), 32
+    while at < length:
+        n += popcount((load(row + at, 32) < column) & first_bits(length - at))
+        at += 32
+    return n
 
 
 @inlined
