@@ -2,7 +2,7 @@
 
 import random
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import cycle, pairwise
 
 import naive
 import numpy as np
@@ -38,11 +38,13 @@ def guarded_memory(monkeypatch):
 
 
 def force(monkeypatch, form, **tuning):
+    """The root has row masks too for every third search in that form."""
     monkeypatch.setattr(
         walk_driver, "TUNING", replace(walk_driver.TUNING, forced_form=form, **tuning)
     )
     if form >= 0:
-        monkeypatch.setattr(root, "MOST_MASK_COLUMNS", 0)
+        turns = cycle([form == state.ROW_MASKS, False, False])
+        monkeypatch.setattr(root, "suits_masks", lambda *_: next(turns))
 
 
 def cramp(monkeypatch, form):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from basketry.engine.arrays import Ids, Ints, Part, Rows, frozen
+from basketry.engine.arrays import Flags, Ids, Ints, Part, Rows, frozen
 from basketry.engine.forms.sparse import END, MARGIN
 from basketry.engine.native.jit import inlined, kernel
 from basketry.engine.native.pointers import address_of
@@ -21,7 +21,7 @@ from basketry.errors import BasketryError
 
 MOST_BASKETS = RANK
 MOST_ENTRIES = 2**31 - 2 * SLACK
-MOST_MASK_COLUMNS = 63
+_MOST_MASK_COLUMNS, _MANY_ROWS = 256, 2048
 _DROPPED, _HELD = -1, -2
 _LEAST_SPAN = 1 << 18
 _NO_VALUES = frozen(np.empty(0, np.int64))
@@ -89,8 +89,8 @@ def root_of(part: Part, query: Query, threads: int, *, with_masks: bool) -> Root
     plan = _Plan(
         columns, branch, len(held), 0 if query.kind == "generators" else min(query.min_size, 2**31)
     )
-    fits_a_word = with_masks and len(ids) + len(held) <= MOST_MASK_COLUMNS and not query.by_value
-    arrays, fields, longest = (_as_masks if fits_a_word else _as_sparse)(rows, query, plan, threads)
+    as_masks = with_masks and not query.by_value and suits_masks(rows, ids, len(held))
+    arrays, fields, longest = (_as_masks if as_masks else _as_sparse)(rows, query, plan, threads)
     arrays |= {
         "cursor": np.zeros(1, np.int64),
         "keys": np.array([fields["n_baskets"] << 32 | branch]),
@@ -112,6 +112,16 @@ def _n_implied(items: Ids, parents: Ids) -> int:
     return int(is_implied.sum())
 
 
+def suits_masks(rows: Rows, ids: Ids, n_held: int) -> bool:
+    """Whether the root's child is sure to have row masks: of one word, or many and well filled."""
+    if len(ids) > _MOST_MASK_COLUMNS or n_held > 63:
+        return False
+    if len(ids) <= 64:
+        return True
+    is_filled = 8 * int(rows.item_counts[ids].sum()) >= rows.n_baskets * len(ids)
+    return is_filled and rows.n_baskets > _MANY_ROWS
+
+
 def _spans(offsets: Ints, threads: int) -> list[slice]:
     """Some rows for each thread, if there are enough entries."""
     n_rows, n_spans = len(offsets) - 1, min(threads, int(offsets[-1]) // _LEAST_SPAN + 1)
@@ -119,26 +129,39 @@ def _spans(offsets: Ints, threads: int) -> list[slice]:
 
 
 def _as_masks(rows: Rows, query: Query, plan: _Plan, threads: int) -> _Layout:
-    """One pass over the entries, where the sparse form would need six on the way to masks."""
-    bits = np.where(plan.columns >= 0, 1 << np.maximum(plan.columns, 0).astype(np.int64), 0)
-    held_bits = 1 << np.arange(64 - plan.n_held, 64)
-    bits[plan.columns == _HELD] = held_bits
-    masks, held = np.empty(rows.n_baskets, np.int64), int(held_bits.sum())
-    offsets, items = frozen(rows.offsets), frozen(rows.items)
-    spans = _spans(offsets[: len(masks) + 1], threads)
-    in_threads(
-        lambda span: mask_rows(offsets[span.start :], items, bits, masks[span]), spans, threads
-    )
+    """One pass over the entries for each word, where the sparse form would need six on the way."""
+    offsets, items = frozen(rows.offsets[: rows.n_baskets + 1]), frozen(rows.items)
+    columns, n_rows, spans = plan.columns, rows.n_baskets, _spans(offsets, threads)
+    width = max(int(columns.max(initial=0)), plan.branch) // 64 + 1
+    planes, zeros = np.empty((width + 2, n_rows + SLACK), np.int64), np.zeros(64 * width, np.int32)
+
+    def fill(bits: Ints, masks: Ints) -> None:
+        in_threads(
+            lambda own: mask_rows(offsets[own.start :], items, bits, masks[own]), spans, threads
+        )
+
+    def words_of(flags: Flags) -> Ints:
+        return np.packbits(flags, bitorder="little").view(np.int64)
+
+    places = np.arange(64 * width)
+    branch, tails = words_of(places == plan.branch), words_of(places > plan.branch)
+    for word in range(width):
+        fill(np.where(columns >> 6 == word, np.int64(1) << (columns & 63), 0), planes[word])
     if plan.n_held or plan.shortest > 1:
-        sizes = np.bitwise_count(masks.view(np.uint64) >> np.uint64(plan.branch))
-        masks = masks[(masks & held == held) & (sizes >= plan.shortest)] & ~held
-    planes, zeros = np.empty((3, len(masks) + SLACK), np.int64), np.zeros(64, np.int32)
-    planes[0, : len(masks)] = masks | np.int64(1) << plan.branch
-    planes[1], planes[2] = 1, address_of(zeros)
+        held_bits = np.zeros(len(columns), np.int64)
+        held_bits[columns == _HELD] = 1 << np.arange(plan.n_held)
+        fill(held_bits, planes[width])
+        n_held = np.bitwise_count(planes[width, :n_rows])
+        allowed = (planes[:width, :n_rows] & tails[:, None]).view(np.uint64)
+        sizes = np.bitwise_count(allowed).sum(axis=0) + n_held
+        kept = np.flatnonzero((n_held == plan.n_held) & (sizes >= plan.shortest))
+        n_rows, planes[:width, : len(kept)] = len(kept), planes[:width, kept]
+    planes[:width] |= branch[:, None]
+    planes[width], planes[width + 1] = 1, address_of(zeros)
     # No step reads `values` here. They only keep the payload alive.
-    arrays = {"masks": planes, "tails": np.array([-2 << plan.branch]), "values": zeros}
-    fields = {"form": ROW_MASKS, "n_rows": len(masks), "n_baskets": len(masks)}
-    return arrays, fields | {"width": 1, "plane_size": planes.shape[1], "payload_size": 32}, 64
+    arrays = {"masks": planes, "tails": tails, "values": zeros}
+    fields = {"form": ROW_MASKS, "n_rows": n_rows, "n_baskets": n_rows, "width": width}
+    return arrays, fields | {"plane_size": planes.shape[1], "payload_size": 32 * width}, 64 * width
 
 
 def _as_sparse(rows: Rows, query: Query, plan: _Plan, threads: int) -> _Layout:

@@ -25,6 +25,7 @@ from basketry.engine.walk import advance
 _NO_LIMIT = 2**31
 # A batch is handed over once it is full of results, or of so many items for each.
 _ITEMS_PER_RESULT = 16
+_LONGEST_STEP = 4
 _NODE_BYTES = ctypes.sizeof(Node)
 
 
@@ -144,7 +145,7 @@ class WalkDriver:
         self._nodes = (Node * (root.longest + 3)).from_buffer(self._storage.data)
         self._blocks: dict[int, np.ndarray] = {}
         self._shared: list[np.ndarray] = []
-        self._counted, self._n_told = Amount(), 0
+        self._counted, self._n_told, self._n_steps = Amount(), 0, 0
         self.is_busy = self._is_full = False
 
         batch = min(TUNING.batch, max(query.top, 64) if query.top else TUNING.batch) * storing
@@ -213,8 +214,10 @@ class WalkDriver:
 
     def step(self, floor: Floor) -> int:
         """Search for a millisecond or so, and give the work done."""
-        walk = self._walk
-        walk.floor, walk.floor_size, walk.budget = floor.score, floor.size, TUNING.budget
+        # Early steps are short, so that other threads soon get their share.
+        walk, budget = self._walk, TUNING.budget * min(1 + self._n_steps // 8, _LONGEST_STEP)
+        walk.floor, walk.floor_size, walk.budget = floor.score, floor.size, budget
+        self._n_steps += 1
         if not self._query.by_value and self._query.kind != "maximal":
             walk.min_count = max(walk.min_count, floor.score)
         if not walk.has_masks and WARMING.wants_masks(self._query):
@@ -225,7 +228,7 @@ class WalkDriver:
             else:
                 self._count_huge_family()
         self.is_busy, self._is_full = status != state.FINISHED, status == state.OUTPUT_FULL
-        work = TUNING.budget - walk.budget
+        work = budget - walk.budget
         WARMING.work += 0 if walk.has_masks else work
         return work
 

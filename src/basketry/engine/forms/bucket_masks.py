@@ -7,11 +7,12 @@ every column's count. Only the columns that prove frequent are ever looked at on
 
 from typing import Any
 
+from basketry.engine.forms.planes import plane_for
 from basketry.engine.forms.sparse import DROPPED, next_place, start_buckets
 from basketry.engine.native.bits import bit_length, first_bits, lowest_bit, popcount, without_lowest
 from basketry.engine.native.jit import inlined, routine
 from basketry.engine.native.lanes import filled, lane_numbers, load, store, store_chosen, where
-from basketry.engine.native.pointers import Int32s, prefetch
+from basketry.engine.native.pointers import Int32s, Int64s, address, int64s, prefetch
 from basketry.engine.state import (
     COLUMN,
     GOING,
@@ -21,6 +22,7 @@ from basketry.engine.state import (
     Node,
     Walk,
     carve32,
+    carve64,
     file_column,
     overdrawn,
     perfect_count,
@@ -126,14 +128,67 @@ def _carry(total: Int32s, some: Any, more: Any) -> Any:
     return (some & more) | (before & (some ^ more))
 
 
+@inlined
+def size_up(w: Walk, child: Node) -> None:
+    """How large the child is with all the selected rows."""
+    child.n_rows, child.n_columns, w.n_entries = w.count, w.n_forbidden + child.n_keys, 0
+    for at in range(child.n_keys):
+        w.n_entries += child.keys[at] >> 32 & RANK
+    for at in range(w.n_forbidden):
+        w.n_entries += w.frequent[at] >> 32
+
+
+@inlined
+def is_worth_transposing(w: Walk, node: Node, child: Node) -> bool:
+    """Whether that costs less than listing the entries, which also drops the rows with no key."""
+    transposing = ((w.count + 63) >> 6) * (28 * node.width + child.n_columns)
+    return w.n_entries >= 2 * w.count and transposing < 9 * w.n_entries + w.count * node.width
+
+
+@routine
+def transpose(w: Walk, node: Node, column: int, child: Node) -> int:
+    """Give the child item masks: turn its rows round, 64 by 64 bits, and pick its columns."""
+    child.width, child.plane_size = (w.count + 63) >> 6, plane_for(child.n_columns)
+    child.masks, w.scratch.used = carve64(child, child.plane_size * child.width), 0
+    squares, places = carve64(w.scratch, 32 * node.width), w.copied_columns
+    if overdrawn(child) or overdrawn(w.scratch):
+        return NEEDS_MEMORY
+    w.budget -= child.width * (node.width + child.n_columns)
+    for at in range(child.n_columns):
+        own = (w.frequent[at] if at < w.n_forbidden else child.keys[at - w.n_forbidden]) & COLUMN
+        places[at] = own & -512 | (own & 63) << 3 | own >> 6 & 7
+    rows = node.buckets + node.bucket_starts[column]
+    for word in range(child.width):
+        for chunk in range(0 if w.n_forbidden else column >> 9 << 4, node.width, 16):
+            for at in range(64):
+                mask = int64s(address(_mask(w, node, rows, 64 * word + at) + chunk))
+                store(squares + 32 * chunk + 8 * at, load(mask, 8))
+            _transpose_squares(squares + 32 * chunk)
+        masks = child.masks + word * child.plane_size
+        for at in range(child.n_columns):
+            masks[at] = squares[places[at]]
+    return GOING
+
+
+@inlined
+def _transpose_squares(vectors: Int64s) -> None:
+    """Each lane of 64 vectors is a square of bits. Swap its corners, then those of its quarters."""
+    side, low_halves = 32, COLUMN
+    while side:
+        for pair in range(32):
+            upper = vectors + 8 * (pair + (pair & -side))
+            top, bottom = load(upper, 8), load(upper + 8 * side, 8)
+            differing = ((top >> side) ^ bottom) & low_halves
+            store(upper, top ^ (differing << side))
+            store(upper + 8 * side, bottom ^ differing)
+        side >>= 1
+        low_halves ^= low_halves << side
+
+
 @routine
 def renumber(w: Walk, node: Node, column: int, child: Node) -> int:
     """List the flat entries that the child keeps, numbered as `sparse.renumber` does."""
-    n_entries, n_forbidden = 0, w.n_forbidden
-    for at in range(child.n_keys):
-        n_entries += child.keys[at] >> 32 & RANK
-    for at in range(n_forbidden):
-        n_entries += w.frequent[at] >> 32
+    n_entries, n_forbidden = w.n_entries, w.n_forbidden
     w.scratch.used = 0
     w.entry_rows, w.entry_columns = carve32(w.scratch, n_entries), carve32(w.scratch, n_entries)
     w.kept_rows = carve32(w.scratch, w.count)
@@ -161,7 +216,6 @@ def renumber(w: Walk, node: Node, column: int, child: Node) -> int:
     for at in range(n_forbidden):
         w.slots[w.frequent[at] & COLUMN] = DROPPED
     child.n_rows = child.n_baskets = n_rows
-    child.n_columns = n_forbidden + child.n_keys
     return GOING
 
 

@@ -1,7 +1,7 @@
 """Sends each operation of the walk to the node's form, and picks the form of a new node."""
 
 from basketry.engine.forms import bucket_masks, item_masks, row_masks, sparse
-from basketry.engine.native.jit import inlined
+from basketry.engine.native.jit import inlined, routine
 from basketry.engine.state import (
     BUCKET_MASKS,
     COLUMN,
@@ -75,21 +75,26 @@ def keep_full_rows(w: Walk, child: Node) -> bool:
 @inlined
 def build(w: Walk, node: Node, branch: int, child: Node) -> int:
     """Make the selected rows a node, with the sorted keys that the child already has."""
-    child.form = node.form
+    child.form, column = node.form, node.keys[branch] & COLUMN
     if w.has_masks and node.form == ITEM_MASKS:
         return item_masks.from_parent(w, node, child)
+    if w.has_masks and not w.by_value and node.form == BUCKET_MASKS:
+        bucket_masks.size_up(w, child)
+        is_direct = bucket_masks.is_worth_transposing(w, node, child)
+        if is_direct and _cheapest_form(w, node, child) == ITEM_MASKS:
+            child.form = ITEM_MASKS
+            if bucket_masks.transpose(w, node, column, child) == NEEDS_MEMORY:
+                return NEEDS_MEMORY
+            return _name_keys(w, node, child)
+        if bucket_masks.renumber(w, node, column, child) == NEEDS_MEMORY:
+            return NEEDS_MEMORY
+    elif not w.has_masks or node.form == SPARSE:
+        sparse.renumber(w, node, column, child)
+    elif not w.has_payloads and node.width > 1 and row_masks.narrow(w, child) == NEEDS_MEMORY:
+        return NEEDS_MEMORY
     if not w.has_masks or node.form != ROW_MASKS:
-        if w.by_value or not w.has_masks or node.form == SPARSE:
-            sparse.renumber(w, node, node.keys[branch] & COLUMN, child)
-        elif bucket_masks.renumber(w, node, node.keys[branch] & COLUMN, child) == NEEDS_MEMORY:
+        if _name_keys(w, node, child) == NEEDS_MEMORY:
             return NEEDS_MEMORY
-        child.ids = carve32(child, child.n_columns)
-        if overdrawn(child):
-            return NEEDS_MEMORY
-        for at in range(child.n_keys):
-            column = child.keys[at] & COLUMN
-            child.ids[w.n_forbidden + at] = node.ids[column]
-            child.keys[at] += w.n_forbidden + at - column
         if not w.has_masks:
             return sparse.from_entries(w, child)
         child.form = _cheapest_form(w, node, child)
@@ -101,12 +106,23 @@ def build(w: Walk, node: Node, branch: int, child: Node) -> int:
             return item_masks.from_entries(w, child)
         if row_masks.from_entries(w, child) == NEEDS_MEMORY:
             return NEEDS_MEMORY
-    elif not w.has_payloads and node.width > 1 and row_masks.narrow(w, child) == NEEDS_MEMORY:
-        return NEEDS_MEMORY
     return row_masks.merge(w, child)
 
 
 @inlined
+def _name_keys(w: Walk, node: Node, child: Node) -> int:
+    """Give the keys the columns that follow the forbidden ones."""
+    child.ids = carve32(child, child.n_columns)
+    if overdrawn(child):
+        return NEEDS_MEMORY
+    for at in range(child.n_keys):
+        column = child.keys[at] & COLUMN
+        child.ids[w.n_forbidden + at] = node.ids[column]
+        child.keys[at] += w.n_forbidden + at - column
+    return GOING
+
+
+@routine
 def _cheapest_form(w: Walk, node: Node, child: Node) -> int:
     """Masks pay while they are short or well filled. No descendant of theirs is sparse."""
     n_rows, n_columns, n_entries = child.n_rows, child.n_columns, w.n_entries

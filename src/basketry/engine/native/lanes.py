@@ -1,7 +1,7 @@
 """Vectors of integers for kernels. LLVM turns them into AVX-512, AVX2 or NEON by itself.
 
-`+ - & | ^ <<` work lane by lane, with a vector or a number on the right. `>= == <` give a word with
-one bit for each lane. A load or store touches all its lanes, so arrays have slack at their ends.
+`+ - & | ^ << >>` work lane by lane, with a vector or a number on the right. `>= == <` give a word
+with one bit for each lane. A load or store touches all its lanes, so arrays have slack at the end.
 """
 
 import operator
@@ -238,6 +238,7 @@ _define(operator.and_, instruction="and_")
 _define(operator.or_, instruction="or_")
 _define(operator.xor, instruction="xor")
 _define(operator.lshift, instruction="shl")
+_define(operator.rshift, instruction="ashr")
 _define(operator.ge, comparison=">=")
 _define(operator.eq, comparison="==")
 _define(operator.lt, comparison="<")

@@ -41,8 +41,7 @@ class _Table(NamedTuple):
 class Interner:
     """Equal tokens mostly get equal codes: one that a full table has forgotten gets another.
 
-    `n_slots` is a power of 2. A table of one slot never grows, and so finds only a repeat of the
-    token before.
+    A table of one slot never grows, and so finds only a repeat of the token before.
     """
 
     def __init__(self, n_slots: int) -> None:
@@ -121,7 +120,7 @@ def _key(text: Text, start: int, length: int) -> tuple[int, int]:
 
 @inlined
 def _home(table: _Table, head: int, tail: int) -> int:
-    return top_bits(scrambled(head ^ scrambled(tail)), 24) & (table.n_homes - 1)
+    return top_bits(scrambled(head ^ scrambled(tail)), 32) * table.n_homes >> 32
 
 
 @inlined

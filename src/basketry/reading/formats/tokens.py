@@ -65,7 +65,7 @@ class _Splitter:
 
     def __init__(self, size: int, marks: tuple[int, int, int]) -> None:
         self._marks, self._n_tokens = marks, 0
-        self._interner = Interner(min(256 << (size >> 12).bit_length(), USUAL_SLOTS))
+        self._interner = Interner(min(256 + size // 8, USUAL_SLOTS))
         # Sized for the worst case. Pages that are never written cost nothing.
         self._codes = np.empty(size // 2 + 2, np.int32)
         self._places: tuple[Ids, ...] = (np.empty(0, np.int32),) * 4

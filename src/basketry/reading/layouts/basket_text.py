@@ -30,7 +30,7 @@ from basketry.reading.tables import Table
 
 Part = TypeVar("Part")
 
-_SMALLEST_SPAN, _LARGEST_SPAN = 1 << 18, 1 << 23
+_SMALLEST_SPAN, _LARGEST_SPAN = 1 << 18, 1 << 24
 _BYTES_IN_AN_ITEM, _CACHED_BYTES = 4, 1 << 19
 _OTHER_SEPARATORS = ",;|"
 
@@ -129,6 +129,7 @@ def split_up(
     """Ranges of the file, each split in a thread: all together, or about `size` items at a time."""
     if size is not None:
         return ([split(*span)] for span in file.spans(start, size * _BYTES_IN_AN_ITEM))
-    n_bytes = min(max((file.size - start) // threads + 1, _SMALLEST_SPAN), _LARGEST_SPAN)
+    n_spans = threads * ((file.size - start) // (threads * _LARGEST_SPAN) + 1)
+    n_bytes = max((file.size - start) // n_spans + 1, _SMALLEST_SPAN)
     spans = list(file.spans(start, n_bytes))
     return iter([in_threads(lambda span: split(*span), spans, threads)])
