@@ -9,7 +9,9 @@ import pytest
 from numba.core.caching import NullCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import CompilerBase, CompileResult
+from numba.core.lowering import Lower
 from numba.core.registry import CPUDispatcher
+from numba.core.typed_passes import NativeLowering
 
 import basketry
 from basketry.engine import walk
@@ -27,6 +29,8 @@ OVERRIDDEN = {
         "_optimize_final_module",
         "finalize",
     ],
+    Lower: ["lower_binop", "_cast_var"],
+    NativeLowering: ["lowering_class"],
     CompilerBase: ["define_pipelines"],
     CompileResult: ["_reduce", "_rebuild"],
 }

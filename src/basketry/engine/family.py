@@ -23,7 +23,7 @@ def report(w: Walk, node: Node) -> int:
     w.n_picked = 0
     w.family_size, w.family_free = node.size, node.n_free
     status = _report_picked(w)
-    if node.n_free and node.size < w.max_size:
+    if not w.forbids and node.n_free and node.size < w.max_size:
         if not (w.is_storing or w.by_value):
             return _count_subsets(w, node.n_free, node.size)
         _begin_listing(w)

@@ -44,7 +44,7 @@ def advance(w: Walk) -> int:
     """Search until the budget is spent or the caller must act. The next call resumes."""
     status = GOING
     while status <= PRUNED and w.budget > 0:
-        if w.is_listing:
+        if not w.forbids and w.is_listing:
             status = go_on_listing(w)
             continue
         node = w.node

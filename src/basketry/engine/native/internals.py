@@ -5,6 +5,7 @@ what it relies on. It buys a first run that is several times shorter, and a cach
 trusted.
 """
 
+import operator
 import pickle
 from collections.abc import Callable
 from contextlib import suppress
@@ -19,6 +20,7 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import CompilerBase, CompileResult, DefaultPassBuilder
 from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.ir_utils import build_definitions
+from numba.core.lowering import Lower
 from numba.core.registry import CPUDispatcher, cpu_target
 from numba.core.runtime import rtsys
 from numba.core.typing.templates import AttributeTemplate
@@ -139,6 +141,29 @@ class _Typing:
         return self._signatures[call]
 
 
+_TYPING = _Typing()
+
+
+class _Lower(Lower):
+    def lower_binop(self, resty: Any, expr: Any, op: Any) -> Any:
+        """Numba types an operator again, up to four times, to find a form for constants. Only a
+        power has one."""
+        if op is operator.pow:
+            return super().lower_binop(resty, expr, op)
+        context, signature = self.context, self.fndesc.calltypes[expr]
+        operands = list(map(self._cast_var, (expr.lhs, expr.rhs), signature.args))
+        function = _TYPING.resolve_value_type(op)
+        exact = _TYPING.resolve_function_type(function, signature.args, {})
+        result = context.get_function(function, exact)(self.builder, operands)
+        return context.cast(self.builder, result, signature.return_type, resty)
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _Lowering(typed_passes.NativeLowering):
+    _name = "quick_lowering"
+    lowering_class = _Lower
+
+
 class _Code(JITCodeLibrary):
     """Links the routines that it calls, and those that they call."""
 
@@ -187,7 +212,11 @@ class _AllocatingCompiler(CompilerBase):
         state.library = self.code(state.targetctx.codegen(), state.func_id.func_qualname)
         state.library.enable_object_caching()
         pipeline = DefaultPassBuilder.define_nopython_pipeline(state)
-        pipeline.passes = [step for step in pipeline.passes if step[0] not in self.needless_passes]
+        pipeline.passes = [
+            (_Lowering if step is typed_passes.NativeLowering else step, name)
+            for step, name in pipeline.passes
+            if step not in self.needless_passes
+        ]
         pipeline.add_pass_after(_FoldTraits, untyped_passes.IRProcessing)
         pipeline.finalize()
         return [pipeline]
@@ -195,17 +224,18 @@ class _AllocatingCompiler(CompilerBase):
 
 class _KernelCompiler(_AllocatingCompiler):
     code: ClassVar[type[_Code]] = _KernelCode
-    # These serve `with` blocks, inner functions, array expressions and `inspect_types`.
+    # These serve `with` blocks, inner functions, array expressions, `inspect_types` and the
+    # counting of references.
     needless_passes = (
         untyped_passes.WithLifting,
         untyped_passes.InlineClosureLikes,
         typed_passes.NopythonRewrites,
         typed_passes.AnnotateTypes,
+        typed_passes.IRLegalization,
     )
-    typing = _Typing()
 
     def define_pipelines(self) -> list[Any]:
-        self.state.typingctx = self.typing
+        self.state.typingctx = _TYPING
         return super().define_pipelines()
 
 
