@@ -56,21 +56,21 @@ SEARCH = [
 
 # Not for tuning: these show whether the gains on SEARCH carry over to other data.
 UNSEEN = [
-    Workload("closed", "connect", 9000, favourite="LCM 3"),
-    Workload("closed", "pumsb", 26000, favourite="LCM 3"),
-    Workload("closed", "retail", 3, favourite="LCM 2"),
-    Workload("closed", "online_retail", 50, favourite="pyfim eclat"),
-    Workload("closed", "T25.I7.D40k.N900", 50),
-    Workload("closed", "T8.I4.D500k.N25k", 6, favourite="LCM 2"),
-    Workload("closed", "T18.I6.D60k.N100", 250, favourite="LCM 3"),
-    Workload("maximal", "pumsb", 26500, favourite="Grahne"),
-    Workload("maximal", "bms1", 8, favourite="Grahne"),
-    Workload("maximal", "T25.I7.D40k.N900", 50, favourite="Grahne"),
-    Workload("frequent", "connect", 22000, favourite="LCM 3"),
-    Workload("frequent", "T32.I11.D50k.N1500", 140, favourite="LCM 3"),
-    Workload("share", "chess_utility", 330_000),
-    Workload("share", "mushroom_utility", 55_000),
-    Workload("share", "T14.I5.D100k.N2500.S15", 7000),
+    Workload("closed", "connect", 7500, favourite="LCM 3"),
+    Workload("closed", "pumsb", 24500, favourite="LCM 3"),
+    Workload("closed", "retail", 6, favourite="pyfim eclat"),
+    Workload("closed", "online_retail", 42, favourite="pyfim fpgrowth"),
+    Workload("closed", "T20.I6.D80k.N1200", 45, favourite="LCM 2"),
+    Workload("closed", "T9.I4.D400k.N15k", 8, favourite="LCM 2"),
+    Workload("closed", "T22.I8.D40k.N130", 300, favourite="pyfim fpgrowth"),
+    Workload("maximal", "pumsb", 25000, favourite="pyfim fpgrowth"),
+    Workload("maximal", "bms1", 12, favourite="Grahne"),
+    Workload("maximal", "T20.I6.D80k.N1200", 45, favourite="pyfim fpgrowth"),
+    Workload("frequent", "connect", 12000, favourite="LCM 3"),
+    Workload("frequent", "T28.I9.D70k.N2000", 120, favourite="LCM 2"),
+    Workload("share", "chess_utility", 300_000),
+    Workload("share", "mushroom_utility", 40_000),
+    Workload("share", "T12.I4.D150k.N4000.S12", 6000),
 ]
 
 

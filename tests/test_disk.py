@@ -329,6 +329,23 @@ def test_shelves_give_back_what_they_narrow():
             assert own.dtype == array.dtype and own.flags.writeable and (own == array).all()
 
 
+def test_shelves_use_the_room_of_what_was_taken_again():
+    rng = np.random.default_rng(0)
+    first, second = ([rng.random(rng.integers(1, size)) for _ in range(40)] for size in (900, 300))
+    with shelves() as stored:
+        for array in first:
+            stored.add("first", array)
+        size = stored.size
+        for at, taken in enumerate(stored.take("first")):
+            assert (taken == first[at]).all()
+            if at >= 20:
+                stored.add("second", second[at])
+                stored.add("long", [second[at - 20]])
+        assert stored.size == size and not list(stored.read("first"))
+        again = [*(own for (own,) in stored.read("long")), *stored.read("second")]
+        assert [own.tolist() for own in again] == [own.tolist() for own in second]
+
+
 def test_sizes():
     sizes = {
         "2GB": 2 * 10**9,

@@ -12,6 +12,7 @@ from basketry.engine import root, search, state, walk_driver
 from basketry.engine.arrays import Part, Rows, offsets_of
 from basketry.engine.query import Allowance, Query, Run
 from basketry.engine.ranking import best_first
+from basketry.engine.ranking.comparison import ascending
 from basketry.engine.walk import advance as walk_advance
 from basketry.errors import OutOfTime, TooManyResults
 
@@ -272,3 +273,10 @@ def test_parts_add_up_to_the_answer(kind, form, monkeypatch):
     for seed in range(50):
         rng = random.Random(f"{kind} {form} {seed}")
         check(rng, kind, *small_data(rng), wrap=lambda rows, rng=rng: Parted(rows, rng))
+
+
+@pytest.mark.parametrize("spread", [3, 2**40, 2**62])
+def test_ascending_keeps_the_order_of_ties(spread):
+    rng = random.Random(spread)
+    numbers = rng.choices([rng.randint(-spread, spread) for _ in range(20)], k=300)
+    assert ascending(np.array(numbers)).tolist() == sorted(range(300), key=numbers.__getitem__)

@@ -6,6 +6,7 @@ import random
 from collections import Counter
 from datetime import datetime, timedelta
 from decimal import Decimal
+from itertools import combinations
 
 import polars as pl
 import pytest
@@ -14,9 +15,9 @@ from contents import rows_of
 import basketry as bk
 from basketry.options.parsing import parse
 from basketry.reading.dates import parse_dates
-from basketry.reading.formats import coded_rows, delimited
+from basketry.reading.formats import coded_rows, delimited, interning, tokens
 from basketry.reading.layouts import basket_text
-from basketry.reading.names import Coded
+from basketry.reading.names import Coded, clean_or_null
 from basketry.reading.sources import open_source
 
 COLUMNS = {"basket": "order", "item": "item", "quantity": "quantity", "price": "price"}
@@ -33,8 +34,10 @@ def rng(request, monkeypatch):
 
 
 def name(rng):
-    """Lengths lie round the tokenizer's words of 8 bytes and its blocks of 64."""
-    inner = rng.choices('ab7 ,;"é', [9, 9, 9, 1, 1, 1, 1, 1], k=rng.choice([0, 1, 5, 6, 7, 14, 62]))
+    """Lengths lie round the tokenizer's words of 8 bytes, its keys of 16 and its blocks of 64."""
+    inner = rng.choices(
+        'ab7 ,;"é', [9, 9, 9, 1, 1, 1, 1, 1], k=rng.choice([0, 1, 5, 6, 7, 13, 14, 62])
+    )
     return f"x{''.join(inner)}y"
 
 
@@ -202,3 +205,26 @@ def test_coded_rows_are_what_polars_reads(rng, monkeypatch, tmp_path):
         read = pl.concat(cells.frame() for cells in batches).fill_null("")
         assert read.rows() == table.whole(["C", "A"]).fill_null("").rows()
     assert n_coded > 20
+
+
+@pytest.mark.parametrize("most_slots", [2, 1 << 21])
+def test_a_full_table_of_tokens_mixes_no_names_up(most_slots, monkeypatch):
+    """The names differ in one byte, at every place. The table grows, or else forgets."""
+    monkeypatch.setattr(basket_text, "FEW_ITEMS", 0)
+    monkeypatch.setattr(tokens, "USUAL_SLOTS", 2)
+    monkeypatch.setattr(interning, "_TOKENS_AT_ONCE", 50)
+    monkeypatch.setattr(interning, "_MOST_SLOTS", most_slots)
+    rng = random.Random(most_slots)
+    names = ["a" * at + "b" + "a" * rest for at in range(20) for rest in range(12)]
+    baskets = [rng.choices(names, k=rng.randint(1, 9)) for _ in range(400)]
+    text = "\n".join(map(",".join, baskets))
+    assert outcome(text, layout="baskets", separator=",") == rows_of(bk.read(baskets))
+
+
+def test_names_are_cleaned_whatever_stands_beside_them():
+    cleaned = {"tea": "tea", "green tea": "green tea", " jam": "jam", "milk\t": "milk", "": None}
+    cleaned |= {" ": None, "NULL": None, "nan ": None, "e\u0301clair": "\xe9clair", None: None}
+    for size in range(4):
+        for texts in combinations(cleaned, size):
+            found = clean_or_null(pl.Series(texts, dtype=pl.String))
+            assert found.to_list() == [cleaned[text] for text in texts]

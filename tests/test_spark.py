@@ -146,6 +146,13 @@ def test_arrays_keep_their_type_and_counts_are_exact(spark, caplog, on_executors
         assert bk.spark.count(frame.drop("n"), "frequent", min_count=1) == 2**70 - 1
 
 
+def test_the_driver_and_the_executors_give_one_schema(orders, monkeypatch):
+    on_driver = bk.spark.rules(orders, **COLUMNS, min_count=3).schema
+    monkeypatch.setattr(calls, "_LITTLE_WORK", 0)
+    assert bk.spark.rules(orders, **COLUMNS, min_count=3).schema == on_driver
+    assert not on_driver["antecedent"].dataType.containsNull and on_driver["lift"].nullable
+
+
 def test_a_basket_may_be_named_by_any_type(spark, on_executors):
     frame = spark.range(300).selectExpr(
         "timestamp_seconds(id div 3) as at",

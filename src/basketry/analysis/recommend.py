@@ -13,7 +13,7 @@ from basketry.association.arrays import baskets_as_sets, owners, ranks_within, s
 from basketry.engine.arrays import Ids, Ints, Sets
 from basketry.engine.query import Run
 from basketry.errors import BasketryError
-from basketry.mining.job import open_job
+from basketry.mining.job import Job, open_job
 from basketry.model.catalog import Catalog
 from basketry.model.result import labels_column
 from basketry.model.rules import Rules
@@ -25,19 +25,23 @@ _SIDES = ("antecedent", "consequent")
 
 
 def recommend(rules: Rules, source: Any, options: Options) -> pl.DataFrame:
-    catalog, top = rules.origin.context.catalog, options.top or 1
-    chooser = chooser_of(rules, options)
-    if _is_one_basket(source):
-        if inputs := reading_given(options):
-            raise BasketryError(f"`{next(iter(inputs))}` does not apply to a list of items.")
-        basket = Sets.of([known(catalog, source, "baskets")])
-        if catalog.parents is not None:
-            basket = as_rules_see(basket, catalog, catalog)
-        return _table(rules, options, *chooser.choose(basket, top, Run(threads=1)))
-    with open_job(source, options) as job:
-        theirs = job.baskets.context.catalog
-        baskets = as_rules_see(baskets_as_sets(job.baskets.rows), theirs, catalog)
-        positions, offers = chooser.choose(baskets, top, job.run)
+    catalog, chooser = rules.origin.context.catalog, chooser_of(rules, options)
+    if not _is_one_basket(source):
+        with open_job(source, options) as job:
+            return offer_table(rules, job)
+    if inputs := reading_given(options):
+        raise BasketryError(f"`{next(iter(inputs))}` does not apply to a list of items.")
+    basket = Sets.of([known(catalog, source, "baskets")])
+    if catalog.parents is not None:
+        basket = as_rules_see(basket, catalog, catalog)
+    return _table(rules, options, *chooser.choose(basket, options.top or 1, Run(threads=1)))
+
+
+def offer_table(rules: Rules, job: Job) -> pl.DataFrame:
+    """The offers for all the baskets of a job."""
+    options, theirs, ours = job.options, job.baskets.context.catalog, rules.origin.context.catalog
+    baskets = as_rules_see(baskets_as_sets(job.baskets.rows), theirs, ours)
+    positions, offers = chooser_of(rules, options).choose(baskets, options.top or 1, job.run)
     table, ids = _table(rules, options, positions, offers), job.baskets.ids
     names = [pl.Series("basket", positions + 1)] if ids is None else [c[positions] for c in ids]
     apart = [own.alias(f"basket_{own.name}") if own.name in table else own for own in names]

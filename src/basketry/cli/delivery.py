@@ -16,7 +16,8 @@ from basketry.cli.parsing import reworded
 from basketry.errors import BasketryError
 from basketry.model.result import Result
 from basketry.options.table import Options
-from basketry.present.terminal import View, counted, frame_view, head_view
+from basketry.present.terminal import View, frame_view, head_view
+from basketry.reading.phrases import counted
 from basketry.support.spelling import as_flags, fitted, flag, printable
 from basketry.writing import format_of, write_frames
 from basketry.writing.files import check_target

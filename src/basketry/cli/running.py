@@ -11,12 +11,11 @@ from typing import Any
 from basketry.cli.delivery import Delivery
 from basketry.engine.native.cache import writable_folder
 from basketry.errors import BasketryError
-from basketry.mining.from_itemsets import rules_of_itemsets
+from basketry.mining.from_itemsets import derived_rules
 from basketry.mining.itemsets import count_itemsets, mine_itemsets, stream_itemsets
 from basketry.mining.job import Job, open_job
 from basketry.mining.measuring import with_chance
 from basketry.mining.rules import count_rules, mine_rules, stream_rules
-from basketry.model.itemsets import Itemsets
 from basketry.model.rules import Rules
 from basketry.options.keywords import KEYWORDS
 from basketry.options.parsing import reading_given
@@ -24,7 +23,7 @@ from basketry.options.table import Options
 from basketry.present.terminal import describe
 from basketry.support.progress import compile_notice
 from basketry.writing.files import check_target
-from basketry.writing.loading import as_result, load
+from basketry.writing.loading import load
 
 # The function behind each command. A command imports only its own, which keeps its start short.
 _FUNCTIONS = {
@@ -33,9 +32,10 @@ _FUNCTIONS = {
     "compare": "analysis.compare.comparison_table",
     "recommender": "analysis.recommender.recommender_rules",
     "recommend": "analysis.recommend.recommend",
+    "offers": "analysis.recommend.offer_table",
     "evaluate": "analysis.evaluate.evaluation_table",
     "inspect": "present.inspection.summarise",
-    "report": "present.report.writing.write_report",
+    "report": "present.report.writing.report_on",
     "generate": "synthetic.generate",
     "spark": "spark.command.run_on_spark",
     "compile": "cli.compiling.compile_everything",
@@ -72,9 +72,8 @@ def _mine(sources: list[str], options: Options, delivery: Delivery) -> None:
     if options.spark:
         return _function("spark")(sources, options, delivery)
     is_rules = options.verb == "rules"
-    if is_rules and len(sources) == 1 and isinstance(itemsets := as_result(sources[0]), Itemsets):
-        rules = rules_of_itemsets(itemsets, options)
-        return delivery.count(len(rules)) if options.count else delivery.result(rules)
+    if len(sources) == 1 and (derived := derived_rules(sources[0], options)) is not None:
+        return delivery.count(len(derived)) if options.count else delivery.result(derived)
     # A progress bar lasts as long as its job, so answers are printed after that.
     with _job(sources, options, delivery) as job:
         if options.count:
@@ -116,7 +115,8 @@ def _recommend(sources: list[str], options: Options, delivery: Delivery) -> None
         delivery.say(*(f"No rule names {name!r}." for name in unknown))
         return delivery.frame(_function("recommend")(rules, options.holding, options))
     with _job(files, options, delivery) as job:
-        delivery.frame(_function("recommend")(rules, job.baskets, _once_read(options)))
+        table = _function("offers")(rules, job)
+    delivery.frame(table)
 
 
 def _evaluate(sources: list[str], options: Options, delivery: Delivery) -> None:
@@ -125,12 +125,13 @@ def _evaluate(sources: list[str], options: Options, delivery: Delivery) -> None:
         raise BasketryError("After the rules, give the files of later baskets.")
     rules = _saved_rules(path)
     with _job(files, options, delivery) as job:
-        delivery.frame(_function("evaluate")(rules, job))
+        table = _function("evaluate")(rules, job)
+    delivery.frame(table)
 
 
 def _report(sources: list[str], options: Options, delivery: Delivery) -> None:
     with _job(sources, options, delivery) as job:
-        report = _function("report")(job.baskets, delivery.output, _once_read(options))
+        report = _function("report")(job, delivery.output)
     delivery.say(repr(report))
 
 
@@ -155,11 +156,6 @@ def _saved_rules(path: str) -> Rules:
     if not isinstance(rules, Rules):
         raise BasketryError(f"{path} holds no rules. Write some with basketry rules -o FILE.")
     return rules
-
-
-def _once_read(options: Options) -> Options:
-    read = reading_given(options)
-    return replace(options, given={n: own for n, own in options.given.items() if n not in read})
 
 
 _RUNNERS = {

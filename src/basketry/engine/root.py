@@ -159,7 +159,7 @@ def _as_masks(rows: Rows, query: Query, plan: _Plan, threads: int) -> _Layout:
     planes[:width] |= branch[:, None]
     planes[width], planes[width + 1] = 1, address_of(zeros)
     # No step reads `values` here. They only keep the payload alive.
-    arrays = {"masks": planes, "tails": tails, "values": zeros}
+    arrays: dict[str, np.ndarray] = {"masks": planes, "tails": tails, "values": zeros}
     fields = {"form": ROW_MASKS, "n_rows": n_rows, "n_baskets": n_rows, "width": width}
     return arrays, fields | {"plane_size": planes.shape[1], "payload_size": 32 * width}, 64 * width
 

@@ -24,12 +24,19 @@ from basketry.options.keywords import READING
 from basketry.options.table import DEFAULT_TOP, Options
 from basketry.support.exact import whole
 from basketry.support.progress import watching
+from basketry.writing.loading import as_result
 
 _FOR_BASKETS = (*READING, "min_share", "min_value", "min_customers", "algorithm")
 _INSTEAD = "Give `rules` the baskets instead, with the same threshold."
 
 
-def rules_of_itemsets(itemsets: Itemsets, options: Options) -> Rules:
+def derived_rules(source: object, options: Options) -> Rules | None:
+    """The rules, if they are what is asked for and the source is a result with itemsets."""
+    itemsets = as_result(source) if options.verb == "rules" else None
+    return _rules_of(itemsets, options) if isinstance(itemsets, Itemsets) else None
+
+
+def _rules_of(itemsets: Itemsets, options: Options) -> Rules:
     """With no threshold of their own, these are all the rules among the itemsets."""
     origin, context = itemsets.origin, itemsets.origin.context
     for name in (*options.given, *options.measures, options.by):

@@ -10,7 +10,8 @@ import numpy as np
 from basketry.engine.arrays import Ints, Rows
 from basketry.engine.measure import basket_totals, item_totals
 from basketry.model.baskets import Baskets
-from basketry.present.terminal import amount, counted
+from basketry.present.terminal import amount
+from basketry.reading.phrases import counted
 
 # The fewest baskets of which one in a hundred means something.
 _MANY_BASKETS = 100

@@ -11,6 +11,7 @@ from basketry.engine.arrays import Ints, Rows
 from basketry.model.baskets import Baskets
 from basketry.model.result import Result
 from basketry.model.table import name_lists
+from basketry.reading.phrases import counted
 from basketry.support.spelling import printable, wrapped
 
 REPR_ROWS = 10
@@ -189,10 +190,6 @@ def money(value: float) -> str:
     size = abs(value)
     digits = f"{size:,.0f}" if size >= 100 or isinstance(value, int) else _text("", size)
     return "\N{MINUS SIGN}" * (value < 0) + digits
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def percentage(ratio: float) -> str:

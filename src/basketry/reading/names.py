@@ -177,7 +177,8 @@ def merged_case(names: pl.Series, lines: pl.Series) -> pl.Series:
 
 def identify(names: pl.Series) -> Identities:
     """Give clean names their ids, in ascending order."""
-    if len(names) < _FEW_NAMES and names.dtype in (pl.String, pl.Int64) and not names.has_nulls():
+    is_few = names.dtype == pl.String and len(names) < _FEW_NAMES
+    if (is_few or names.dtype == pl.Int64) and not names.has_nulls():
         ids = np.unique(names.to_numpy(), return_inverse=True)[1].astype(np.int32)
     else:
         ranks = names.rank("dense")

@@ -10,8 +10,8 @@ from pathlib import Path
 
 # So many results take about a gigabyte.
 DEFAULT_MAX_RESULTS = 10_000_000
-# Just under the highest value of what mallopt(3) calls the dynamic mmap threshold.
-_LARGEST_REUSED = 31 << 20
+# It sets what mallopt(3) calls the dynamic mmap threshold. Each thread may keep twice as much.
+_LARGEST_REUSED = 4 << 20
 _STATUS = "/proc/self/status"
 # Each of Linux's limits on a process, which psutil's figure leaves out, and what counts toward it.
 _LIMITS = (

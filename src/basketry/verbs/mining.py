@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Unpack
 
-from basketry.mining.from_itemsets import rules_of_itemsets
+from basketry.mining.from_itemsets import derived_rules
 from basketry.mining.itemsets import count_itemsets, mine_itemsets
 from basketry.mining.job import open_job
 from basketry.mining.rules import count_rules, mine_rules
@@ -22,7 +22,6 @@ from basketry.options.keywords import (
 from basketry.options.parsing import parse
 from basketry.options.signatures import takes_options_of
 from basketry.reading.sources import Source
-from basketry.writing.loading import as_result
 
 __all__ = [
     "closed",
@@ -115,8 +114,8 @@ def rules(source: Source | Itemsets, **keywords: Unpack[RuleKeywords]) -> Rules:
         source: `Baskets`, anything that `read` takes, or the result of `frequent` or `closed`.
     """
     options = parse("rules", keywords)
-    if isinstance(itemsets := as_result(source), Itemsets):
-        return rules_of_itemsets(itemsets, options)
+    if (derived := derived_rules(source, options)) is not None:
+        return derived
     with open_job(source, options, on_disk=True) as job:
         return mine_rules(job)
 
@@ -130,8 +129,8 @@ def count(source: Source, kind: str, **keywords: Unpack[CountKeywords]) -> int:
         kind: closed, frequent, maximal, generators, share or rules. The options are that verb's.
     """
     options = parse(one_of((*ITEMSET_VERBS, "rules"))(kind, "kind"), keywords)
-    if kind == "rules" and isinstance(itemsets := as_result(source), Itemsets):
-        return len(rules_of_itemsets(itemsets, options))
+    if (derived := derived_rules(source, options)) is not None:
+        return len(derived)
     with open_job(source, options, on_disk=True) as job:
         return count_rules(job) if kind == "rules" else count_itemsets(job)
 

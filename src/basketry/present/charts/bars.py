@@ -20,7 +20,8 @@ from basketry.present.charts.style import (
     set_names,
 )
 from basketry.present.distortions import basket_sizes, size_at
-from basketry.present.terminal import counted, money
+from basketry.present.terminal import money
+from basketry.reading.phrases import counted
 
 _ITEMS, _ITEMSETS = 8, 10
 _ROW_PIXELS = 38

@@ -8,7 +8,7 @@ import polars as pl
 from basketry.association.arrays import Floats
 from basketry.model.rules import Rules
 from basketry.present.charts.style import AXIS, Chart, members, plain
-from basketry.present.terminal import counted
+from basketry.reading.phrases import counted
 from basketry.support.spelling import printable
 
 HEIGHT = 480

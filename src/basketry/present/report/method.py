@@ -14,7 +14,7 @@ from basketry.present.report.rules import PARTNERS, rule_size
 from basketry.present.report.standing import USUAL_P_VALUE
 from basketry.present.report.subject import Subject
 from basketry.present.report.variety import MOST_BASKETS
-from basketry.present.terminal import counted
+from basketry.reading.phrases import counted
 from basketry.support.spelling import as_flags, as_keywords
 
 # A sentence, and the options that change what it says.

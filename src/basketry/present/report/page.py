@@ -14,7 +14,7 @@ from basketry.present.report.method import Method
 from basketry.present.report.payload import packed
 from basketry.present.report.rows import Rows
 from basketry.present.report.subject import Subject, percent, times
-from basketry.present.terminal import counted
+from basketry.reading.phrases import counted
 from basketry.support.spelling import as_flags, as_keywords, flag, printable
 from basketry.support.version import __version__
 

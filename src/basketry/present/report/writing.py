@@ -52,8 +52,7 @@ def write_report(
     itemsets: Itemsets | None = None,
     rules: Rules | None = None,
 ) -> Report:
-    for library in "jinja2", "plotly":
-        optional(library, extra="report")
+    _require_libraries()
     check_target(output)
     for name, one, kind in ("itemsets", itemsets, Itemsets), ("rules", rules, Rules):
         if not isinstance(one, kind | None):
@@ -70,6 +69,16 @@ def write_report(
         check_target(output, job.baskets.paths)
         _check_origins(given, job.baskets)
         return _write(job, find(job, own), own, options, output)
+
+
+def report_on(job: Job, output: Location) -> Report:
+    _require_libraries()
+    return _write(job, find(job, {}), {}, job.options, output)
+
+
+def _require_libraries() -> None:
+    for library in "jinja2", "plotly":
+        optional(library, extra="report")
 
 
 def _check_origins(results: list[Itemsets | Rules], baskets: Baskets) -> None:

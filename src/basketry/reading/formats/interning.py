@@ -44,6 +44,9 @@ class Interner:
     A table of one slot never grows, and so finds only a repeat of the token before.
     """
 
+    _n_free: int
+    _slots: Ids
+
     def __init__(self, n_slots: int) -> None:
         self._n_codes = 0
         self._keys, self._starts = np.full(2, -1), np.zeros(1, np.int64)
