@@ -1,39 +1,36 @@
-# Each target first installs what it needs into .venv.
+# Each target first installs what it needs into $(VENV).
 PYTHON ?= python3
-BIN := .venv/bin
-LOWEST := .venv/lowest
-PYTEST := pytest -q -n 2 --dist loadfile
+VENV ?= .venv
+BIN := $(VENV)/bin
 SHOP := build/shop.csv --basket InvoiceNo --item StockCode --label Description \
 	--quantity Quantity --price UnitPrice --customer CustomerID
 
 export PATH := $(PATH):$(CURDIR)/.venv/jdk/bin:$(CURDIR)/.venv/gecko/bin
+# Many tests start Python, which would otherwise compile the package's sources each time.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-lowest lint reference bench java
+.PHONY: demo test lint reference bench java
 
-demo: .venv/with-report
+demo: $(VENV)/with-report
 	mkdir -p build
 	$(BIN)/basketry generate shop -o build/shop.csv
 	$(BIN)/basketry share $(SHOP) --min-share 0.8% --min-size 2 --closed
 	$(BIN)/basketry report $(SHOP) --category Category --split Region --currency '$$' \
 		-o build/report.html
 
-test: .venv/with-dev java
-	$(BIN)/$(PYTEST) $(TESTS)
+test: $(VENV)/with-test java
+	$(BIN)/pytest -q -n 2 --dist loadfile $(TESTS)
 
-# The stand-ins follow an mlxtend that needs a newer NumPy, so they cannot be compared here.
-test-lowest: $(LOWEST)/installed java
-	$(LOWEST)/bin/$(PYTEST) --ignore tests/test_compat_mlxtend.py $(TESTS)
-
-lint: .venv/with-dev
+lint: $(VENV)/with-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-reference: .venv/with-dev
+reference: $(VENV)/with-dev
 	$(BIN)/python docs/make_reference.py
 
-bench: .venv/with-bench java
+bench: $(VENV)/with-bench java
 	$(BIN)/python -m bench $(MEASURES)
 
 # Spark needs Java 17 or later.
@@ -43,18 +40,9 @@ java: | $(BIN)/pip
 		else sudo=$$(command -v sudo); $$sudo apt-get update -qq \
 			&& $$sudo apt-get install -y -qq default-jre-headless; fi
 
-# The lowest version of each library that pyproject.toml admits.
-$(LOWEST)/installed: .venv/with-dev
-	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
-	$(BIN)/uv pip compile --quiet --python $(LOWEST) --resolution lowest-direct --no-deps \
-		--extra pandas --extra excel --extra report --extra spark pyproject.toml >$(LOWEST)/pins.txt
-	$(BIN)/uv pip install --quiet --python $(LOWEST) --constraint $(LOWEST)/pins.txt \
-		--editable '.[test]'
-	touch $@
-
-.venv/with-%: pyproject.toml | $(BIN)/pip
+$(VENV)/with-%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[$*]'
 	touch $@
 
 $(BIN)/pip:
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv $(VENV)

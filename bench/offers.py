@@ -43,7 +43,7 @@ def offers(settings: Settings) -> list[Target]:
     ]
 
 
-def journey(name: str = "transactions") -> "pl.DataFrame":
+def journey(name: str = "transactions") -> pl.DataFrame:
     """A table of Complete Journey, without the lines of quantity 0."""
     import polars as pl
 
@@ -51,7 +51,7 @@ def journey(name: str = "transactions") -> "pl.DataFrame":
     return table.filter(pl.col("quantity") > 0) if "quantity" in table else table
 
 
-def hits_of(earlier: "Baskets", later: "Baskets") -> dict[str, int]:
+def hits_of(earlier: Baskets, later: Baskets) -> dict[str, int]:
     """Every method meets the hidden items of `evaluate`."""
     import numpy as np
     from scipy import sparse
@@ -92,7 +92,7 @@ def hits_of(earlier: "Baskets", later: "Baskets") -> dict[str, int]:
     }
 
 
-def partner_hits(earlier: "Baskets", later: "Baskets") -> tuple[int, int]:
+def partner_hits(earlier: Baskets, later: Baskets) -> tuple[int, int]:
     """One item of each basket is the page that a shopper sees. An item that is new, or has no
     partners, counts as a miss for `partners`."""
     import numpy as np
@@ -114,7 +114,7 @@ def partner_hits(earlier: "Baskets", later: "Baskets") -> tuple[int, int]:
     return ours, theirs
 
 
-def _matrices(earlier: "Baskets", later: "Baskets") -> tuple[Any, Any, Any]:
+def _matrices(earlier: Baskets, later: Baskets) -> tuple[Any, Any, Any]:
     """The earlier baskets, the later ones with an item hidden, and that item. A last column stands
     for every new item."""
     import numpy as np
@@ -138,7 +138,7 @@ def _matrices(earlier: "Baskets", later: "Baskets") -> tuple[Any, Any, Any]:
     return matrices[0], matrices[1], ids[hidden]
 
 
-def _splits(settings: Settings) -> Iterator[tuple[str, "Baskets", "Baskets"]]:
+def _splits(settings: Settings) -> Iterator[tuple[str, Baskets, Baskets]]:
     import polars as pl
 
     import basketry as bk

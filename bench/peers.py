@@ -16,7 +16,7 @@ from bench.workloads import Workload
 # A peer, ready to run on one workload under a cap in seconds. Its result is its number of rows.
 Entrant = Callable[[float], Timing]
 
-THREADS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+THREADS = os.process_cpu_count() or 1
 
 # Each peer's program for each kind. Grahne and Zhu wrote FPgrowth*, FPclose and FPmax*.
 PROGRAMS = {

@@ -92,7 +92,7 @@ def truths(settings: Settings) -> list[Target]:
     return targets
 
 
-def of_one_category(lines: "pl.DataFrame", products: "pl.DataFrame") -> int:
+def of_one_category(lines: pl.DataFrame, products: pl.DataFrame) -> int:
     """Of the best 100 pairs among products with 100 baskets, those within one category."""
     import basketry as bk
 
@@ -102,7 +102,7 @@ def of_one_category(lines: "pl.DataFrame", products: "pl.DataFrame") -> int:
     return sum(categories[one] == categories[other] for one, other in best)
 
 
-def twin_comes_first(lines: "pl.DataFrame", rank: int) -> bool:
+def twin_comes_first(lines: pl.DataFrame, rank: int) -> bool:
     """Split the best-seller of this rank into two codes at random. Sales of a lone item, as most
     of fuel's are, do not count for the rank: they cannot show what it keeps apart from."""
     import numpy as np

@@ -57,7 +57,7 @@ def print_table(title: str, headers: Sequence[str], rows: Iterable[Sequence[obje
     cells.insert(1, ["-" * width for width in widths])
     print(f"\n## {title}\n")
     for row in cells:
-        print("|", " | ".join(map(str.ljust, row, widths)), "|", flush=True)
+        print("|", " | ".join(map(str.ljust, row, widths, strict=True)), "|", flush=True)
 
 
 def print_targets(targets: Iterable[Target]) -> None:

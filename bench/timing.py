@@ -29,7 +29,7 @@ class Timing:
     def finished(self) -> bool:
         return not self.capped and not self.error
 
-    def checked(self) -> "Timing":
+    def checked(self) -> Timing:
         """This timing, for a run that must not fail."""
         if not self.finished:
             raise BenchError(self.error or f"stopped after {self.seconds:.0f} s")

@@ -155,7 +155,7 @@ def test_the_other_layouts(tmp_path, monkeypatch):
         )
         rows, options = [rng.choices(cells, k=3) for _ in ids], {"layout": layout}
         if layout != "baskets" or rng.random() < 0.5:
-            rows = [["id", "who", "shop", *"ABC"], *map(list.__add__, ids, rows)]
+            rows = [["id", "who", "shop", *"ABC"], *map(list.__add__, ids, rows, strict=True)]
             options |= {"basket": "id", "customer": "who", "split": "shop"}
             options |= rng.choice([{}, {}, {}, {"where": "id > 3"}])
         path.write_text("".join(",".join(row) + "\n" for row in rows))

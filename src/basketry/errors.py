@@ -17,7 +17,7 @@ class TooManyResults(BasketryError):
     """The answer has more rows than `max_results`."""
 
     @classmethod
-    def past(cls, limit: int) -> "TooManyResults":
+    def past(cls, limit: int) -> TooManyResults:
         return cls(
             f"There are more than {limit:,} results. Try `closed`, `top`, `max_size` or a higher "
             "threshold, or raise `max_results`."

@@ -17,7 +17,7 @@ class Best(NamedTuple):
     tags: Ints
 
     @staticmethod
-    def with_room(size: int) -> "Best":
+    def with_room(size: int) -> Best:
         return Best(np.empty(size + 1), np.empty(size + 1, np.int64))
 
 

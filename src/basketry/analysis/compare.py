@@ -41,15 +41,15 @@ class _Cells(NamedTuple):
     surprises: Floats
 
     @staticmethod
-    def with_room(room: int) -> "_Cells":
+    def with_room(room: int) -> _Cells:
         sets, groups, counts = (np.empty(shape, np.int64) for shape in (room, room, (room, 2)))
         return _Cells(sets, groups, counts, np.empty(room))
 
     @staticmethod
-    def join(batches: list["_Cells"]) -> "_Cells":
+    def join(batches: list[_Cells]) -> _Cells:
         return _Cells(*map(np.concatenate, zip(_Cells.with_room(0), *batches, strict=True)))
 
-    def take(self, positions: Ints | Flags) -> "_Cells":
+    def take(self, positions: Ints | Flags) -> _Cells:
         return _Cells._make(part[positions] for part in self)
 
 
@@ -99,7 +99,7 @@ def comparison_table(job: Job) -> pl.DataFrame:
     return table if labels is None else table.with_columns(labels=name_lists(shown, labels))
 
 
-def _grouped(job: Job) -> tuple[pl.Series, "_Comparison"]:
+def _grouped(job: Job) -> tuple[pl.Series, _Comparison]:
     rows, groups = rows_of(job), job.baskets.groups
     if groups is None:
         raise BasketryError(

@@ -25,10 +25,10 @@ class Offers(NamedTuple):
     items: Ids
     scores: Floats
 
-    def take(self, positions: Ints) -> "Offers":
+    def take(self, positions: Ints) -> Offers:
         return Offers._make(part[positions] for part in self)
 
-    def without(self, items: tuple[int, ...]) -> "Offers":
+    def without(self, items: tuple[int, ...]) -> Offers:
         return self.take(np.flatnonzero(~np.isin(self.items, items)))
 
 

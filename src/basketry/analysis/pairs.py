@@ -41,7 +41,7 @@ class Tally(NamedTuple):
     met: Ids
 
     @staticmethod
-    def of(shop: Shop) -> "Tally":
+    def of(shop: Shop) -> Tally:
         return Tally(np.zeros(len(shop.steps), np.int32), np.empty(len(shop.steps) + 1, np.int32))
 
 
@@ -54,15 +54,15 @@ class Pairs(NamedTuple):
     figures: Floats
 
     @staticmethod
-    def with_room(room: int, n_figures: int = 0) -> "Pairs":
+    def with_room(room: int, n_figures: int = 0) -> Pairs:
         items, others, counts = (np.empty(room, np.int64) for _ in range(3))
         return Pairs(items, others, counts, np.empty((room, n_figures)))
 
     @staticmethod
-    def join(batches: list["Pairs"]) -> "Pairs":
+    def join(batches: list[Pairs]) -> Pairs:
         return Pairs(*map(np.concatenate, zip(*batches, strict=True)))
 
-    def take(self, positions: Ints | Flags) -> "Pairs":
+    def take(self, positions: Ints | Flags) -> Pairs:
         return Pairs._make(part[positions] for part in self)
 
     def table(self, catalog: Catalog, other: str, figures: dict[str, np.ndarray]) -> pl.DataFrame:

@@ -56,7 +56,7 @@ def recommender_rules(job: Job) -> Rules:
     least = 2 if rows.n_baskets < _MANY_BASKETS else 3
     paired = offered & (counts >= least)
     shop = shop_of(rows, paired)
-    evidence = _evidence(shop, counts / max(counts[offered].sum(), 1))
+    evidence = _evidence(shop, counts / max(int(counts[offered].sum()), 1))
 
     def find(items: Ints, room: int) -> Pairs:
         pairs, (weights, claims) = Pairs.with_room(room, 1), np.zeros((2, rows.n_items))

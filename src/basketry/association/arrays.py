@@ -26,7 +26,7 @@ class Lists(NamedTuple):
     items: Ids
 
     @staticmethod
-    def of(sets: Sets) -> "Lists":
+    def of(sets: Sets) -> Lists:
         return Lists(frozen(sets.offsets), frozen(sets.items))
 
 
@@ -38,14 +38,14 @@ class Links(NamedTuple):
     consequent_counts: Ints
 
     @staticmethod
-    def join(batches: Sequence["Links"]) -> "Links":
+    def join(batches: Sequence[Links]) -> Links:
         return Links(*(np.concatenate(part) for part in zip(NO_LINKS, *batches, strict=True)))
 
     @property
     def size(self) -> int:
         return len(self.unions)
 
-    def take(self, positions: Ints | Flags | slice) -> "Links":
+    def take(self, positions: Ints | Flags | slice) -> Links:
         return Links(*(part[positions] for part in self))
 
 
@@ -64,7 +64,7 @@ class FoundRules:
     values: Ints | None = None
 
     @staticmethod
-    def join(batches: Sequence["FoundRules"]) -> "FoundRules":
+    def join(batches: Sequence[FoundRules]) -> FoundRules:
         values = [batch.values for batch in batches if batch.values is not None]
         return FoundRules(
             Sets.join([batch.antecedents for batch in batches]),
@@ -78,7 +78,7 @@ class FoundRules:
     def __len__(self) -> int:
         return len(self.counts)
 
-    def take(self, positions: Ints) -> "FoundRules":
+    def take(self, positions: Ints) -> FoundRules:
         return FoundRules(
             self.antecedents.take(positions),
             self.consequents.take(positions),

@@ -2,15 +2,13 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator
-from typing import TypeVar
 
 from basketry.engine.arrays import Ints, frozen
 from basketry.engine.query import Run
 from basketry.engine.threads import in_threads
 
-Output = TypeVar("Output")
 # Each step gives the number of positions that it finished, and its output.
-Steps = Iterator[tuple[int, Output]]
+type Steps[Output] = Iterator[tuple[int, Output]]
 
 STRIDE = 1 << 14
 # What a step may write at first, and how many turns of an inner loop it may take.
@@ -19,7 +17,7 @@ _TASKS_PER_THREAD = 2
 _WORK_PER_POSITION = 50
 
 
-def in_steps(
+def in_steps[Output](
     work: Callable[[Ints], Steps[Output]], positions: Ints, run: Run, found: Callable[[], int] = int
 ) -> Iterator[Output]:
     """Each step's output, in no promised order. `found` tells the progress bar of the results."""
@@ -38,7 +36,9 @@ def in_steps(
             run.progress(finished / len(positions), found())
 
 
-def with_room(step: Callable[[slice, int], tuple[int, Output]], n_positions: int) -> Steps[Output]:
+def with_room[Output](
+    step: Callable[[slice, int], tuple[int, Output]], n_positions: int
+) -> Steps[Output]:
     """`step(left, room)` stops before the position whose output would not fit in `room`. One that
     finishes none is tried again with more."""
     finished, room = 0, ROOM

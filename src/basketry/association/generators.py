@@ -56,7 +56,7 @@ def generators_of(lattice: Diagram, closed: Ints, n_items: int, run: Run) -> tup
             out = _Output(np.empty(room, np.int64), np.empty(room, np.int32), np.zeros(room, bool))
             done, written, depth = _generate(lattice, positions, depth, batches.TURNS, search, out)
             starts, positions = out.starts[:written], positions[done:]
-            sets = sets_from_pairs(np.cumsum(starts) - 1, out.items[:written], starts.sum())
+            sets = sets_from_pairs(np.cumsum(starts) - 1, out.items[:written], int(starts.sum()))
             yield done, (sets, out.closed[:written][starts])
 
     found, n_found = [(Sets.of([]), np.empty(0, np.int64))], 0

@@ -46,7 +46,7 @@ class Level:
     def k(self) -> int:
         return self.itemsets.shape[1]
 
-    def where(self, kept: Flags) -> "Level":
+    def where(self, kept: Flags) -> Level:
         values = None if self.values is None else self.values[kept]
         return Level(self.itemsets[kept], self.names, self.counts[kept], values)
 

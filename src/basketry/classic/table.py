@@ -30,7 +30,7 @@ class Table:
     names: Ids
 
     @staticmethod
-    def of(rows: Rows, kept: Flags, *, with_values: bool = False) -> "Table":
+    def of(rows: Rows, kept: Flags, *, with_values: bool = False) -> Table:
         offsets = rows.offsets if with_values else rows.offsets[: rows.n_baskets + 1]
         values = entry_values(rows) if with_values else np.empty(0, np.int64)
         weights = (np.arange(len(offsets) - 1) < rows.n_baskets).astype(np.int64)
@@ -50,7 +50,7 @@ class Table:
     def longest(self) -> int:
         return int(np.diff(self.rows.offsets).max(initial=0))
 
-    def merged(self) -> "Table":
+    def merged(self) -> Table:
         """The same table, with equal rows made into one."""
         rows, sets = self.rows, Sets(self.rows.offsets, self.rows.items)
         firsts = first_equal(sets)

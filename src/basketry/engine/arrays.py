@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol, Self, TypeVar
+from typing import Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,12 +16,11 @@ Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
 
-class Summable(Protocol):
+class _Addable(Protocol):
     def __add__(self, other: Self, /) -> Self: ...
 
 
-Outcome = TypeVar("Outcome")
-Sum = TypeVar("Sum", bound=Summable | np.ndarray)
+type Summable = _Addable | np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,13 +50,15 @@ class Rows:
         _count_ids(frozen(self.items[: self.offsets[self.n_baskets]]), counts)
         return counts
 
-    def search(self, query: Query, run: Run, task: "PartsTask[Outcome]") -> Iterable[Outcome]:
+    def search[Outcome](
+        self, query: Query, run: Run, task: PartsTask[Outcome]
+    ) -> Iterable[Outcome]:
         return task([Part(self)], run)
 
-    def total(self, task: Callable[["Rows"], Sum]) -> Sum:
+    def total[Sum: Summable](self, task: Callable[[Rows], Sum]) -> Sum:
         return task(self)
 
-    def chunks(self) -> Iterator["Rows"]:
+    def chunks(self) -> Iterator[Rows]:
         yield self
 
 
@@ -76,7 +77,7 @@ class Part:
     any_of: Sequence[int] | Ids | None = None
 
 
-PartsTask = Callable[[Iterable[Part], Run], Iterable[Outcome]]
+type PartsTask[Outcome] = Callable[[Iterable[Part], Run], Iterable[Outcome]]
 
 
 class Database(Protocol):
@@ -91,11 +92,13 @@ class Database(Protocol):
     @property
     def item_counts(self) -> Ints: ...
 
-    def search(self, query: Query, run: Run, task: PartsTask[Outcome]) -> Iterable[Outcome]:
+    def search[Outcome](
+        self, query: Query, run: Run, task: PartsTask[Outcome]
+    ) -> Iterable[Outcome]:
         """What the task gives for parts whose answers are disjoint, and together the answer to
         the query. Spark pickles the task, and calls it once for each part."""
 
-    def total(self, task: Callable[[Rows], Sum]) -> Sum:
+    def total[Sum: Summable](self, task: Callable[[Rows], Sum]) -> Sum:
         """The sum of the task's outcomes over the chunks, of which there is at least one."""
 
     def chunks(self) -> Iterator[Rows]:
@@ -110,12 +113,12 @@ class Sets:
     items: Ids
 
     @staticmethod
-    def of(sets: Sequence[Sequence[int]]) -> "Sets":
+    def of(sets: Sequence[Sequence[int]]) -> Sets:
         items = np.array([item for ids in sets for item in sorted(ids)], np.int32)
         return Sets(offsets_of(np.array([len(ids) for ids in sets], np.int64)), items)
 
     @staticmethod
-    def join(batches: Sequence["Sets"]) -> "Sets":
+    def join(batches: Sequence[Sets]) -> Sets:
         sizes = np.concatenate([batch.sizes for batch in batches])
         return Sets(offsets_of(sizes), np.concatenate([batch.items for batch in batches]))
 
@@ -126,7 +129,7 @@ class Sets:
     def sizes(self) -> Ints:
         return self.offsets[1:] - self.offsets[:-1]
 
-    def take(self, positions: Ints) -> "Sets":
+    def take(self, positions: Ints) -> Sets:
         offsets = offsets_of(self.sizes[positions])
         items = np.empty(offsets[-1], np.int32)
         _gather(frozen(self.offsets[positions]), frozen(self.items), offsets, items)
@@ -142,12 +145,12 @@ class Found:
     values: Ints | None = None
 
     @staticmethod
-    def nothing(*, with_values: bool) -> "Found":
+    def nothing(*, with_values: bool) -> Found:
         none = np.empty(0, np.int64)
         return Found(Sets.of([]), none, none if with_values else None)
 
     @staticmethod
-    def join(batches: Sequence["Found"]) -> "Found":
+    def join(batches: Sequence[Found]) -> Found:
         if len(batches) == 1:
             return batches[0]
         values = [batch.values for batch in batches if batch.values is not None]
@@ -160,7 +163,7 @@ class Found:
     def __len__(self) -> int:
         return len(self.counts)
 
-    def take(self, positions: Ints) -> "Found":
+    def take(self, positions: Ints) -> Found:
         values = None if self.values is None else self.values[positions]
         return Found(self.sets.take(positions), self.counts[positions], values)
 

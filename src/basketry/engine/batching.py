@@ -1,12 +1,9 @@
 """Small batches of rows, gathered into larger ones."""
 
 from collections.abc import Iterable, Iterator, Sized
-from typing import TypeVar
-
-Batch = TypeVar("Batch", bound=Sized)
 
 
-def in_groups(batches: Iterable[Batch], least_rows: int) -> Iterator[list[Batch]]:
+def in_groups[Batch: Sized](batches: Iterable[Batch], least_rows: int) -> Iterator[list[Batch]]:
     """The same batches in lists of at least so many rows, but for the last."""
     group, n_rows = [], 0
     for batch in batches:

@@ -21,10 +21,10 @@ class Amount:
     n_items: int = 0
 
     @staticmethod
-    def of(found: Found) -> "Amount":
+    def of(found: Found) -> Amount:
         return Amount(len(found), len(found.sets.items))
 
-    def __add__(self, other: "Amount") -> "Amount":
+    def __add__(self, other: Amount) -> Amount:
         return Amount(self.n_results + other.n_results, self.n_items + other.n_items)
 
     @property

@@ -6,7 +6,7 @@ Every figure adds up over chunks, so this works wherever the rows are kept.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from itertools import pairwise
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,8 +22,6 @@ from basketry.engine.row_lists import (
     tally_codes,
 )
 from basketry.engine.threads import in_threads
-
-Digest = TypeVar("Digest")
 
 _STEPS_PER_TASK = 1 << 20
 _ENTRIES_IN_CACHE = 1 << 16
@@ -44,11 +42,11 @@ class Measures:
     squares: Ints | None = None
 
     @staticmethod
-    def join(batches: Sequence["Measures"]) -> "Measures":
+    def join(batches: Sequence[Measures]) -> Measures:
         parts = {name: [vars(own)[name] for own in batches] for name in batches[0]._names}
         return Measures(**{name: np.concatenate(own) for name, own in parts.items()})
 
-    def __add__(self, other: "Measures") -> "Measures":
+    def __add__(self, other: Measures) -> Measures:
         sums = Measures(**{name: vars(self)[name] + vars(other)[name] for name in self._names})
         if self.largest is None or other.largest is None:
             return sums
@@ -71,7 +69,7 @@ class Spread:
     counts: Ints
 
     @staticmethod
-    def of(owners: Ints, keys: Ints, n_sets: int, counts: Ints | None = None) -> "Spread":
+    def of(owners: Ints, keys: Ints, n_sets: int, counts: Ints | None = None) -> Spread:
         """The tally of pairs of a set and a key, each of which counts once or `counts` times."""
         distinct: Ints | None = None
         if keys.min(initial=0) < 0 or keys.max(initial=0) >> 31:
@@ -92,7 +90,7 @@ class Spread:
         )
 
     @staticmethod
-    def join(batches: Sequence["Spread"]) -> "Spread":
+    def join(batches: Sequence[Spread]) -> Spread:
         parts = zip(*((np.diff(own.offsets), own.keys, own.counts) for own in batches), strict=True)
         lengths, keys, counts = map(np.concatenate, parts)
         return Spread(offsets_of(lengths), keys, counts)
@@ -100,7 +98,7 @@ class Spread:
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
-    def __add__(self, other: "Spread") -> "Spread":
+    def __add__(self, other: Spread) -> Spread:
         both = Spread.join([self, other])
         return Spread.of(
             _owners(both.offsets) % max(len(self), 1), both.keys, len(self), both.counts
@@ -345,7 +343,7 @@ def _between(rows: Rows, first: int, last: int) -> Rows:
     return Rows(offsets - offsets[0], rows.items[entries], values, n_baskets, rows.n_items)
 
 
-def _digests(
+def _digests[Digest](
     lists: RowLists, sets: Sets, run: Run, digest: Callable[[_Hits], Digest], listed: bool = True
 ) -> list[Digest]:
     """What `digest` makes of each run of sets. Unless rows are `listed`, it gets only `ends`."""

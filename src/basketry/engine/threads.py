@@ -7,10 +7,6 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from queue import Empty, SimpleQueue
-from typing import TypeVar
-
-Task = TypeVar("Task")
-Outcome = TypeVar("Outcome")
 
 # To start a thread takes as long as a small search, so one that is done waits for more.
 _IDLE_SECONDS = 2
@@ -19,7 +15,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)
 
 
-def in_background(function: Callable[[], Outcome]) -> Future[Outcome]:
+def in_background[Outcome](function: Callable[[], Outcome]) -> Future[Outcome]:
     """Call a function at once on another thread, which the end of the process does not wait for."""
     outcome: Future[Outcome] = Future()
 
@@ -50,7 +46,7 @@ def _serve(inbox: SimpleQueue[Callable[[], None]]) -> None:
                 return _idle.remove(inbox)
 
 
-def in_threads(
+def in_threads[Task, Outcome](
     function: Callable[[Task], Outcome], tasks: Iterable[Task], threads: int
 ) -> list[Outcome]:
     """The function's outcome for each task, in order. An error or Ctrl-C cancels what is left."""
@@ -91,7 +87,7 @@ def _next_of(waiting: deque[int]) -> int | None:
         return None
 
 
-def ahead(
+def ahead[Task, Outcome](
     function: Callable[[Task], Outcome], tasks: Iterable[Task], threads: int = 2
 ) -> Iterator[Outcome]:
     """Each task's outcome in order, worked out on threads while the caller goes on."""
@@ -108,7 +104,7 @@ def ahead(
             yield waiting.popleft().result()
 
 
-def interruptibly(function: Callable[[], Outcome]) -> Outcome:
+def interruptibly[Outcome](function: Callable[[], Outcome]) -> Outcome:
     """Call a long kernel that cannot pause, on a thread that Ctrl-C simply leaves behind."""
     outcome = in_background(function)
     # On Windows a wait without a timeout hears no signal.

@@ -31,7 +31,7 @@ class SharedWalk:
         self._failure: BaseException | None = None
         self.fraction_done = 0.0
 
-    def harvest(self, *, storing: bool) -> Generator[Harvest, None, None]:
+    def harvest(self, *, storing: bool) -> Generator[Harvest]:
         """What the threads come upon, every millisecond or so, even if that is nothing."""
         driver = WalkDriver(self._root, self._query, storing=storing)
         helpers: list[Future[None]] = []

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -23,8 +23,6 @@ from basketry.options.checks import several
 from basketry.options.choices import CHANCE_MEASURES
 from basketry.options.table import OPTIONS, Options
 from basketry.reading.sources import Source
-
-Findings = TypeVar("Findings", bound=Measured)
 
 _COUNT_THRESHOLDS = ("min_support", "min_count", "min_customers")
 # Medians are found for rules that have this many baskets together.
@@ -47,14 +45,16 @@ def chance_of(job: Job) -> Chance:
     )
 
 
-def with_chance(result: Findings, job: Job, *names: str) -> Findings:
+def with_chance[Findings: Measured](result: Findings, job: Job, *names: str) -> Findings:
     """A result that was found in the job's baskets, with columns such as "affinity"."""
     chance = chance_of(job)
     result = result.with_origin(replace(result.origin, baseline=chance.baseline))
     return with_figures(result, chance, names).with_measures(*names)
 
 
-def with_figures(result: Findings, chance: Chance, names: Iterable[str]) -> Findings:
+def with_figures[Findings: Measured](
+    result: Findings, chance: Chance, names: Iterable[str]
+) -> Findings:
     """The result, able to give those of these measures that come from the baskets."""
     # Counts give Fisher's test, but they know nothing of customers.
     missing = {

@@ -14,9 +14,9 @@ from basketry.association.significance import adjuster
 from basketry.engine.limits import Amount, check_held, check_results
 from basketry.engine.query import Run
 from basketry.errors import BasketryError
-from basketry.mining.measuring import Findings, with_figures
+from basketry.mining.measuring import with_figures
 from basketry.model.catalog import Context
-from basketry.model.measured import needs_customers
+from basketry.model.measured import Measured, needs_customers
 from basketry.model.rules import Rules
 from basketry.options.choices import CHANCE_MEASURES
 from basketry.options.table import Options
@@ -81,9 +81,9 @@ class Selection:
         """Whether the order is beyond a search."""
         return self.by in (*CHANCE_MEASURES, "expected_value", "opportunity")
 
-    def corrected(
+    def corrected[Findings: Measured](
         self, tests: Iterable[Findings], *, of_rules: bool, n_tests: int | None = None
-    ) -> "Selection":
+    ) -> Selection:
         """A selection that knows the family of tests, and reads `tests` only if it must.
 
         Each size of finding is corrected for all that could have been found. With `n_tests`, all
@@ -104,7 +104,7 @@ class Selection:
         together = adjuster(correction, 1 if correction == "none" else n_tests or 1, family)
         return replace(self, chance=replace(self.chance, adjust=lambda p, sizes: together(p)))
 
-    def kept(self, batch: Findings) -> Findings:
+    def kept[Findings: Measured](self, batch: Findings) -> Findings:
         """The rows that pass the thresholds, able to be ranked."""
         options = self.options
         for name in self.filters:
@@ -119,7 +119,7 @@ class Selection:
             batch = batch._take(np.flatnonzero(passes))
         return self._measured(batch, [self.by])
 
-    def best(self, batches: Iterable[Findings], run: Run) -> Findings:
+    def best[Findings: Measured](self, batches: Iterable[Findings], run: Run) -> Findings:
         """The `top` of one or more kept batches, in order."""
         top, pool, n_rows = self.options.top, list[Findings](), 0
         for batch in batches if top else limited(batches, run, are_held=True):
@@ -128,7 +128,7 @@ class Selection:
                 pool, n_rows = [batch.join(pool).ranked(self.by, top)], top
         return next(limited([pool[0].join(pool).ranked(self.by, top)], run, are_held=True))
 
-    def finished(self, result: Findings) -> Findings:
+    def finished[Findings: Measured](self, result: Findings) -> Findings:
         """The result with every column that was asked for, or that chose or ranked it."""
         tested = ("p_value", "adjusted_p_value") if self.correction else ()
         customers = ("customers",) if self.context.has_customers else ()
@@ -138,7 +138,7 @@ class Selection:
             result = self._measured(result, [*names, "affinity", "p_value"])
         return self._measured(result, names).with_measures(*names)
 
-    def noted(self, result: Findings) -> Findings:
+    def noted[Findings: Measured](self, result: Findings) -> Findings:
         """The whole answer in order, with a note if its best rows rest on little."""
         if self.by in ("count", "support") or self.context.n_baskets < _MANY_BASKETS:
             return result
@@ -158,12 +158,14 @@ class Selection:
                 return result.with_origin(replace(result.origin, notes=notes))
         return result
 
-    def _measured(self, result: Findings, names: list[str]) -> Findings:
+    def _measured[Findings: Measured](self, result: Findings, names: list[str]) -> Findings:
         is_corrected = self.correction and "p_value" in names
         return with_figures(result, self.chance, names + ["adjusted_p_value"] * bool(is_corrected))
 
 
-def limited(batches: Iterable[Findings], run: Run, *, are_held: bool) -> Iterator[Findings]:
+def limited[Findings: Measured](
+    batches: Iterable[Findings], run: Run, *, are_held: bool
+) -> Iterator[Findings]:
     """The same batches, as long as they are within the run's limits together."""
     total = Amount()
     for batch in batches:
@@ -174,7 +176,7 @@ def limited(batches: Iterable[Findings], run: Run, *, are_held: bool) -> Iterato
         yield batch
 
 
-def grouped(batches: Iterable[Findings]) -> Iterator[Findings]:
+def grouped[Findings: Measured](batches: Iterable[Findings]) -> Iterator[Findings]:
     """The same rows in batches that are worth a pass over the baskets."""
     group, n_bytes = list[Findings](), 0
     for batch in batches:

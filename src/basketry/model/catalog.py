@@ -87,7 +87,7 @@ class Catalog:
         """The chosen ids, and all that lie within a chosen category."""
         return chosen | np.append(chosen, False)[self.ancestors].any(axis=1)
 
-    def only(self, kept: Flags) -> "Catalog":
+    def only(self, kept: Flags) -> Catalog:
         """Without the other ids, so id i becomes `kept[:i].sum()`. Chains skip what is gone."""
         parents = None
         if self.parents is not None:
@@ -141,7 +141,7 @@ class Catalog:
         """The distinct ids of the items that an option names, in ascending order."""
         return tuple(sorted({self._known(name, option) for name in names}))
 
-    def ids_in(self, other: "Catalog") -> Ids:
+    def ids_in(self, other: Catalog) -> Ids:
         """Each item's id in other data, or -1. Only codes count."""
         ids = pl.int_range(len(other), dtype=pl.Int32, eager=True)
         found = pl.repeat(None, len(self), dtype=pl.Int32, eager=True)
@@ -170,7 +170,7 @@ class Catalog:
     def _label_index(self) -> _Index:
         return _Index(list(map(_folded, self.short_names.to_list())))
 
-    def _keys(self, catalog: "Catalog") -> pl.Series:
+    def _keys(self, catalog: Catalog) -> pl.Series:
         """What `_key` gives for each item of a catalog."""
         if catalog.items.dtype.is_integer():
             return catalog._codes

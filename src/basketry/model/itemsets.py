@@ -46,7 +46,7 @@ class Itemsets(Measured):
     intact: bool = True
 
     @staticmethod
-    def from_table(table: pl.DataFrame, origin: Origin, *, intact: bool = False) -> "Itemsets":
+    def from_table(table: pl.DataFrame, origin: Origin, *, intact: bool = False) -> Itemsets:
         """The itemsets of a table with the columns of `to_polars`, its values in whole units."""
         values, item_values, basket_values = (
             flattened(table[name]).to_numpy() if name in table else None
@@ -97,7 +97,7 @@ class Itemsets(Measured):
         supersets = holders(self._as_rows, np.array(list(ids), np.int32))
         return int(self.found.counts[supersets].max()) if len(supersets) else None
 
-    def expand(self, *, max_results: int = DEFAULT_MAX_RESULTS) -> "Itemsets":
+    def expand(self, *, max_results: int = DEFAULT_MAX_RESULTS) -> Itemsets:
         """Every frequent itemset with its count, from the closed ones and without the baskets.
 
         Args:

@@ -28,7 +28,7 @@ class OnRequest(NamedTuple):
     """The figures that a result of `measure` can still get from its baskets, and how."""
 
     names: Sequence[str]
-    figures_of: Callable[["Measured", Sequence[str]], Mapping[str, np.ndarray]]
+    figures_of: Callable[[Measured, Sequence[str]], Mapping[str, np.ndarray]]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -160,7 +160,7 @@ class Result(ABC):
                 map(tuple, column.to_list()) if column.dtype == pl.List else column.to_list()
                 for column in frame
             ]
-            yield from map(row, *cells)
+            yield from map(row, *cells, strict=True)
 
     def __repr__(self) -> str:
         return late("result_view")(self).text()

@@ -39,7 +39,7 @@ class Rules(Measured):
     worth: Floats | None = None
 
     @staticmethod
-    def from_table(table: pl.DataFrame, origin: Origin) -> "Rules":
+    def from_table(table: pl.DataFrame, origin: Origin) -> Rules:
         """The rules of a table with the columns of `to_polars`, its `value` in whole units."""
         context = origin.context
         for name in "antecedent", "consequent", *USUAL_MEASURES:

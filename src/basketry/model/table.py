@@ -21,7 +21,7 @@ class NameLists:
     names: pl.Series
 
     @staticmethod
-    def of(column: pl.Series) -> "NameLists":
+    def of(column: pl.Series) -> NameLists:
         members = flattened(column)
         offsets = offsets_of(column.list.len().fill_null(0).to_numpy())
         return NameLists(Sets(offsets, np.arange(len(members), dtype=np.int32)), members)
@@ -29,7 +29,7 @@ class NameLists:
     def __len__(self) -> int:
         return len(self.sets)
 
-    def slice(self, first: int, length: int) -> "NameLists":
+    def slice(self, first: int, length: int) -> NameLists:
         offsets = self.sets.offsets[first : first + length + 1]
         items = self.sets.items[offsets[0] : offsets[-1]]
         return NameLists(Sets(offsets - offsets[0], items), self.names)

@@ -6,20 +6,19 @@ from collections.abc import Callable, Collection, Iterable
 from decimal import Decimal
 from fractions import Fraction
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any
 
 from basketry.errors import BasketryError
 from basketry.support.exact import Number, fraction, proportion
 
 Column = str | int
-Value = TypeVar("Value")
-Check = Callable[[Any, str], Value]
+type Check[Value] = Callable[[Any, str], Value]
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _SIZE = re.compile(r"(\d+\.?\d*|\.\d+) *(?:([kmgt])(i?))?b?", re.IGNORECASE)
 
 
-def as_is(given: Value, option: str) -> Value:
+def as_is[Value](given: Value, option: str) -> Value:
     return given
 
 
@@ -29,7 +28,7 @@ def several(given: Any, option: str = "") -> tuple[Any, ...]:
     return tuple(given) if is_collection else (given,)
 
 
-def each(check: Check[Value]) -> Check[tuple[Value, ...]]:
+def each[Value](check: Check[Value]) -> Check[tuple[Value, ...]]:
     return lambda given, option: tuple(check(one, option) for one in several(given))
 
 
@@ -106,7 +105,7 @@ def separator(given: Any, option: str) -> str:
 def encoding(given: Any, option: str) -> str:
     try:
         "a".encode(given)
-    except (LookupError, TypeError, ValueError):
+    except LookupError, TypeError, ValueError:
         raise BasketryError(
             f"`{option}` must be a name such as utf-8 or cp1252, not {given!r}."
         ) from None

@@ -3,14 +3,12 @@
 import inspect
 import textwrap
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from basketry.options.choices import ITEMSET_VERBS
 from basketry.options.keywords import KEYWORDS, options_of
 from basketry.options.table import GROUPS, Option
 from basketry.support.forks import fork_safe
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def _is_read(source: object = None, *others: object) -> bool:
@@ -26,7 +24,7 @@ _WITHOUT_POLARS: dict[str, Callable[..., bool]] = {"recommend": _is_one_basket}
 _WITHOUT_POLARS |= dict.fromkeys((*ITEMSET_VERBS, "rules", "count", "read"), _is_read)
 
 
-def takes_options_of(verb: str) -> Callable[[Function], Function]:
+def takes_options_of[Function: Callable[..., Any]](verb: str) -> Callable[[Function], Function]:
     """Spell out the `**keywords` of a function, which are those of a command's name, and let
     it work in a forked process."""
 

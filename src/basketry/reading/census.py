@@ -61,7 +61,7 @@ class Census:
         return sum(map(len, self.tallies.values()))
 
     @staticmethod
-    def join(censuses: Iterable["Census"]) -> "Census":
+    def join(censuses: Iterable[Census]) -> Census:
         """Those of consecutive batches. There must be one."""
         parts = list(censuses)
         if len(parts) == 1:

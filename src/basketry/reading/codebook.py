@@ -50,7 +50,7 @@ class Totals:
     used: Flags
     counts: Ints
 
-    def __add__(self, other: "Totals") -> "Totals":
+    def __add__(self, other: Totals) -> Totals:
         return Totals(*(own + vars(other)[name] for name, own in vars(self).items()))
 
 
@@ -86,7 +86,7 @@ class Codebook:
     notes: Sequence[str] = ()
 
     @staticmethod
-    def of(census: Census, options: Options) -> "Codebook":
+    def of(census: Census, options: Options) -> Codebook:
         if census.fault:
             raise BasketryError(census.fault)
         for column in sorted({column for column, _ in census.signs}):
@@ -200,7 +200,7 @@ class Codebook:
         found = names.to_frame().join(known, "item", "left", maintain_order="left")
         return found["id"].fill_null(-1).to_numpy()
 
-    def _described(self, census: Census) -> "Codebook":
+    def _described(self, census: Census) -> Codebook:
         """With the commonest label and categories of each item."""
         catalog, levels, n_varying = self.catalog, [], 0
         for name, pairs in census.tallies.items():
@@ -216,7 +216,7 @@ class Codebook:
                 catalog = replace(catalog, labels=labels)
             else:
                 levels.append(texts.alias(name.removeprefix("category ")))
-                n_varying = max(n_varying, varies.sum())
+                n_varying = max(n_varying, int(varies.sum()))
         if not levels:
             return replace(self, catalog=catalog)
         notes = hierarchy_notes(pl.DataFrame(levels))
@@ -241,15 +241,16 @@ class Codebook:
             items[list(catalog.ids(options.drop_baskets_with, "drop_baskets_with"))] = True
             unwanted = netted.count(np.flatnonzero(catalog.with_members(items)[netted.items])) > 0
             kept &= ~unwanted
-            counts = Counts((unwanted & (n_bought > 0)).sum(), (unwanted & (n_bought == 0)).sum())
+            n_notes = int((unwanted & (n_bought == 0)).sum())
+            counts = Counts(int(unwanted.sum()) - n_notes, n_notes)
         if options.max_basket_size:
             too_large = kept & (n_bought > min(options.max_basket_size, len(catalog)))
             kept &= ~too_large
-            counts = counts._replace(large_baskets=too_large.sum())
+            counts = counts._replace(large_baskets=int(too_large.sum()))
         return kept, counts._replace(
-            returns=n_returned[kept].sum(),
-            credit_notes=(kept & (n_returned > 0) & (n_bought == 0)).sum(),
-            zeros=(n_unbought - n_returned)[kept].sum(),
+            returns=int(n_returned[kept].sum()),
+            credit_notes=int((kept & (n_returned > 0) & (n_bought == 0)).sum()),
+            zeros=int((n_unbought - n_returned)[kept].sum()),
         )
 
 

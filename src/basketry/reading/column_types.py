@@ -104,7 +104,7 @@ class Column:
         self._evidence: dict[Kind, _Evidence] = {}
 
     @staticmethod
-    def several(table: Table, names: Sequence[str], options: Options) -> "dict[str, Column]":
+    def several(table: Table, names: Sequence[str], options: Options) -> dict[str, Column]:
         schema = table.head(names, 1).schema
         return {name: Column(table, name, schema[name], options) for name in names}
 

@@ -42,7 +42,7 @@ class Spool:
         self._store, self._lock = tempfile.SpooledTemporaryFile(most or 0), threading.Lock()  # noqa: SIM115
         weakref.finalize(self, self._store.close)
 
-    def keep(self, name: str, blocks: Iterable[bytes]) -> "File":
+    def keep(self, name: str, blocks: Iterable[bytes]) -> File:
         with self._lock:
             offset = end = self._store.seek(0, os.SEEK_END)
         for block in blocks:
@@ -88,7 +88,7 @@ class File:
         first = _FIRST_LINE_END.search(self.start)
         return first[0][-1:] if first else b"\n"
 
-    def holding(self, blocks: Iterable[bytes]) -> "File":
+    def holding(self, blocks: Iterable[bytes]) -> File:
         return replace(self.spool.keep(self.name, blocks), encoding=self.encoding)
 
     def blocks(self, stop: int | None = None) -> Iterator[bytes]:
@@ -114,10 +114,10 @@ class File:
             start = cut
         yield start, stop
 
-    def piece(self, start: int, stop: int) -> "Piece":
+    def piece(self, start: int, stop: int) -> Piece:
         return Piece(self, start, self.read(start, stop))
 
-    def pieces(self, start: int = 0, size: int = BLOCK_BYTES) -> Iterator["Piece"]:
+    def pieces(self, start: int = 0, size: int = BLOCK_BYTES) -> Iterator[Piece]:
         return (self.piece(*span) for span in self.spans(start, size))
 
 

@@ -56,7 +56,7 @@ class OrderFields:
     @staticmethod
     def of(
         scan: Scan, sample: pl.DataFrame, keys: Sequence[str], columns: Sequence[str], most: float
-    ) -> "OrderFields | None":
+    ) -> OrderFields | None:
         """Those of `columns` that belong to the whole order. The sample rules out most."""
         if columns:
             columns = _first_lines([sample], _Orders(keys, most), columns)[0]
@@ -128,7 +128,7 @@ def _blank_ids(frames: Iterable[pl.DataFrame], orders: _Orders, item: str) -> bo
         is_blank = (codes < 0) & _is_filled(frame[item])
         if not n_ids and (is_blank & (is_first.cumsum() == 0)).any():
             return None
-        n_ids, n_blanks = n_ids + is_first.sum(), n_blanks + is_blank.sum()
+        n_ids, n_blanks = n_ids + int(is_first.sum()), n_blanks + int(is_blank.sum())
     return bool(n_blanks >= max(_FEWEST_BLANKS, (n_ids + n_blanks) / _LINES_FOR_A_BLANK))
 
 

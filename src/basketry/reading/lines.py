@@ -60,7 +60,7 @@ class Batch:
     strays: Mapping[str, Ints]
     place: Callable[[int], str]
 
-    def only(self, is_kept: Flags) -> "Batch":
+    def only(self, is_kept: Flags) -> Batch:
         rows, place = np.flatnonzero(is_kept), self.place
         columns = self.cells.take(rows).columns.items()
         cells = {name: own.compacted() if isinstance(own, Coded) else own for name, own in columns}
@@ -87,7 +87,7 @@ class LineReader:
     options: Options
 
     @staticmethod
-    def of(table: Table, options: Options) -> "LineReader":
+    def of(table: Table, options: Options) -> LineReader:
         given: dict[str, tuple[Column, str]] = {}
         products = None
 

@@ -32,7 +32,7 @@ class Coded:
     codes: Ids
 
     @staticmethod
-    def of(column: "pl.Series | Coded") -> "Coded":
+    def of(column: pl.Series | Coded) -> Coded:
         if isinstance(column, Coded):
             return column
         codes, firsts = numbered(column := single_values(column))
@@ -46,10 +46,10 @@ class Coded:
     def cells(self) -> pl.Series:
         return self.distinct[pl.Series(self.codes.view(np.uint32))]
 
-    def take(self, lines: Ints) -> "Coded":
+    def take(self, lines: Ints) -> Coded:
         return Coded(self.distinct, self.codes.take(lines))
 
-    def compacted(self) -> "Coded":
+    def compacted(self) -> Coded:
         """Without the values that are on no line."""
         used = self.occurrences() > 0
         new_codes = np.cumsum(used, dtype=np.int32) - 1
@@ -73,7 +73,7 @@ class Cells:
     columns: Mapping[str, pl.Series | Coded]
 
     @staticmethod
-    def of(columns: Iterable[pl.Series]) -> "Cells":
+    def of(columns: Iterable[pl.Series]) -> Cells:
         return Cells({column.name: column for column in columns})
 
     def __len__(self) -> int:
@@ -86,10 +86,10 @@ class Cells:
     def frame(self) -> pl.DataFrame:
         return pl.DataFrame([self[name] for name in self.columns])
 
-    def select(self, names: Iterable[str]) -> "Cells":
+    def select(self, names: Iterable[str]) -> Cells:
         return Cells({name: self.columns[name] for name in names})
 
-    def take(self, rows: Ints | slice) -> "Cells":
+    def take(self, rows: Ints | slice) -> Cells:
         positions = rows if isinstance(rows, slice) else pl.Series(rows.astype(np.uint32))
         return Cells(
             {

@@ -29,20 +29,20 @@ class Lines:
     def columns(self) -> tuple[Ids, Units | None, Units | None]:
         return self.codes, self.values, self.quantities
 
-    def map(self, offsets: Ints, change: Callable[[NDArray], NDArray]) -> "Lines":
+    def map(self, offsets: Ints, change: Callable[[NDArray], NDArray]) -> Lines:
         values, quantities = (None if own is None else change(own) for own in self.columns[1:])
         return Lines(offsets, change(self.codes), values, quantities)
 
-    def take(self, baskets: Ints) -> "Lines":
+    def take(self, baskets: Ints) -> Lines:
         lines = Sets(self.offsets, np.arange(len(self.codes), dtype=np.int32)).take(baskets)
         positions = lines.items.astype(np.intp)
         return self.map(lines.offsets, lambda column: column.take(positions))
 
-    def slice(self, start: int, stop: int) -> "Lines":
+    def slice(self, start: int, stop: int) -> Lines:
         first, end = self.offsets[start], self.offsets[stop]
         return self.map(self.offsets[start : stop + 1] - first, lambda column: column[first:end])
 
-    def pieces(self, size: int) -> list["Lines"]:
+    def pieces(self, size: int) -> list[Lines]:
         """Whole baskets, about so many lines at a time."""
         cuts = np.searchsorted(self.offsets, np.arange(size, len(self.codes), size))
         bounds = pairwise([0, *cuts, len(self.offsets) - 1])

@@ -49,7 +49,7 @@ class Products:
         self._check_repeats(keys)
 
     @staticmethod
-    def of(options: Options, item_column: str) -> "Products | None":
+    def of(options: Options, item_column: str) -> Products | None:
         if options.products is None:
             return None
         key = options.products_key or item_column

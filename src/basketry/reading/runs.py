@@ -41,7 +41,7 @@ class Runs:
         own = self.keys("basket") if "basket" in self.marks else np.arange(len(keys))
         return np.where(keys, keys, own)
 
-    def deal(self, n_buckets: int, by: str, seed: int = 0) -> Iterator[tuple[int, "Runs"]]:
+    def deal(self, n_buckets: int, by: str, seed: int = 0) -> Iterator[tuple[int, Runs]]:
         """The runs in buckets. One basket or customer has the same bucket in every batch."""
         mixed = self.keys(by).view(np.uint64) * pow(0x9E3779B97F4A7C15, seed + 1, 1 << 64)
         buckets = ((mixed >> 32) * n_buckets >> 32).astype(np.min_scalar_type(n_buckets))

@@ -72,7 +72,7 @@ def describe(nodes: Sequence[Node], row: pl.DataFrame) -> list[tuple[str, str | 
 
 
 @cache
-def _database() -> "duckdb.DuckDBPyConnection":
+def _database() -> duckdb.DuckDBPyConnection:
     import duckdb
 
     database = duckdb.connect(config=_SETTINGS)
@@ -81,7 +81,7 @@ def _database() -> "duckdb.DuckDBPyConnection":
 
 
 @contextmanager
-def _cursor() -> "Iterator[duckdb.DuckDBPyConnection]":
+def _cursor() -> Iterator[duckdb.DuckDBPyConnection]:
     import duckdb
 
     try:

@@ -47,7 +47,7 @@ class Table:
     coded_batches: Callable[[Sequence[str], int, Sequence[str], int], Iterator[Cells]] | None = None
 
     @staticmethod
-    def of(name: str, frame: pl.DataFrame | pl.LazyFrame) -> "Table":
+    def of(name: str, frame: pl.DataFrame | pl.LazyFrame) -> Table:
         with reading(name):
             columns = frame.collect_schema().names()
         return Table(name, columns, partial(frame_batches, name, frame))

@@ -32,7 +32,7 @@ class Decimals:
     exponents: Ints | int = 0
 
     @staticmethod
-    def of(numbers: NDArray) -> "Decimals":
+    def of(numbers: NDArray) -> Decimals:
         """Integers as they are, and finite floats as they print to 15 significant digits."""
         if numbers.dtype.kind in "bi" or (
             numbers.dtype.kind == "u" and numbers.max(initial=0) < 2**63
@@ -52,7 +52,7 @@ class Decimals:
         return Decimals(digits, exponents).shortest().aligned()
 
     @staticmethod
-    def short(floats: NDArray[np.float64]) -> "Decimals | None":
+    def short(floats: NDArray[np.float64]) -> Decimals | None:
         """Floats that all have a few decimals, as prices do. None for any others, and for NaN."""
         digits, floats = np.empty(len(floats), np.int64), frozen(floats)
         for decimals in range(5):
@@ -60,12 +60,12 @@ class Decimals:
                 return Decimals(digits, -decimals)
         return None
 
-    def take(self, positions: NDArray[np.integer]) -> "Decimals":
+    def take(self, positions: NDArray[np.integer]) -> Decimals:
         shared = isinstance(self.exponents, int)
         exponents = self.exponents if shared else np.take(self.exponents, positions)
         return Decimals(self.digits.take(positions), exponents)
 
-    def narrowed(self) -> "Decimals":
+    def narrowed(self) -> Decimals:
         """The same numbers in as few bytes as they need."""
         size = max(int(self.digits.max(initial=0)), -int(self.digits.min(initial=0)))
         kind = np.min_scalar_type(-min(size + 1, 2**63))
@@ -74,7 +74,7 @@ class Decimals:
     def floats(self) -> NDArray[np.float64]:
         return _scaled(self.digits, self.exponents)
 
-    def shortest(self) -> "Decimals":
+    def shortest(self) -> Decimals:
         """The same numbers with no zeros at the end of their digits."""
         digits = self.digits.astype(np.int64, copy=False)
         exponents = np.zeros_like(digits) + self.exponents
@@ -83,7 +83,7 @@ class Decimals:
             digits, exponents = np.where(rest, digits, shorter), exponents + zeros * (rest == 0)
         return Decimals(digits, np.where(digits, exponents, 0))
 
-    def aligned(self) -> "Decimals":
+    def aligned(self) -> Decimals:
         """The same numbers with one exponent, if their digits then still fit."""
         lowest = int(np.min(self.exponents, initial=0))
         shifts = np.asarray(self.exponents - lowest)
@@ -100,7 +100,7 @@ class Extent:
     magnitude: float = 0.0
 
     @staticmethod
-    def of(factors: Sequence[Decimals]) -> "Extent":
+    def of(factors: Sequence[Decimals]) -> Extent:
         """The extent of the products of one or two columns."""
         places = tuple(-int(np.min(factor.exponents, initial=0)) for factor in factors)
         exponents = sum(factor.exponents for factor in factors)
@@ -112,7 +112,7 @@ class Extent:
         return Extent(places, float(_scaled(total, exponents)))
 
     @staticmethod
-    def join(parts: Iterable["Extent"]) -> "Extent":
+    def join(parts: Iterable[Extent]) -> Extent:
         extents = list(parts)
         places = zip_longest(*(extent.places for extent in extents), fillvalue=0)
         return Extent(tuple(map(max, places)), math.fsum(extent.magnitude for extent in extents))

@@ -23,7 +23,7 @@ class Budget:
     room: int
 
     @staticmethod
-    def of(memory: int) -> "Budget":
+    def of(memory: int) -> Budget:
         if memory < SMALLEST:
             raise too_small(
                 f"basketry needs at least {SMALLEST // 10**6}MB, and has {memory:,} bytes"

@@ -7,7 +7,7 @@ from operator import add
 
 import numpy as np
 
-from basketry.engine.arrays import Ids, Ints, Outcome, Part, PartsTask, Rows, Sum
+from basketry.engine.arrays import Ids, Ints, Part, PartsTask, Rows, Summable
 from basketry.engine.query import Query, Run
 from basketry.engine.threads import ahead
 from basketry.scale.budget import Budget
@@ -32,7 +32,7 @@ class Partitioned:
     whole: Rows | None = None
 
     @staticmethod
-    def of(rows: Rows, budget: Budget) -> "Partitioned":
+    def of(rows: Rows, budget: Budget) -> Partitioned:
         chunks = partial(slices, rows, budget.lines)
         return Partitioned(chunks, rows.n_baskets, rows.item_counts, budget, rows)
 
@@ -40,10 +40,12 @@ class Partitioned:
     def n_items(self) -> int:
         return len(self.item_counts)
 
-    def search(self, query: Query, run: Run, task: PartsTask[Outcome]) -> Iterable[Outcome]:
+    def search[Outcome](
+        self, query: Query, run: Run, task: PartsTask[Outcome]
+    ) -> Iterable[Outcome]:
         return task(self._parts(query, run), run)
 
-    def total(self, task: Callable[[Rows], Sum]) -> Sum:
+    def total[Sum: Summable](self, task: Callable[[Rows], Sum]) -> Sum:
         return reduce(add, map(task, self.chunks()))
 
     def partitions(self, query: Query, threads: int = 1) -> list[Partition]:
@@ -68,7 +70,7 @@ class Partitioned:
             yield Part(self.whole)
             return
         partitions = self.partitions(query, run.threads) if self.n_baskets else []
-        copies = sum(own.size or 0 for own in partitions) / max(1, self.item_counts.sum())
+        copies = sum(own.size or 0 for own in partitions) / max(1, int(self.item_counts.sum()))
         if copies > _MOST_COPIES or len(partitions) <= _WORTH_WRITING * max(1, copies):
             for partition in partitions:
                 shares = (own for (own,) in self._projected(query, [partition], run.threads))
@@ -88,7 +90,7 @@ class Partitioned:
     ) -> Iterator[list[Rows]]:
         return self._each(lambda rows: list(project(rows, partitions)), query, threads)
 
-    def _each(
+    def _each[Outcome](
         self, task: Callable[[Rows], Outcome], query: Query, threads: int
     ) -> Iterator[Outcome]:
         chunks = (needed(rows, query) for rows in self.chunks())

@@ -55,14 +55,14 @@ class Tally:
     n_rows: int
 
     @staticmethod
-    def of(rows: Rows) -> "Tally":
+    def of(rows: Rows) -> Tally:
         lengths = np.diff(rows.offsets)
         sizes = np.bincount(rows.items, np.repeat(lengths + 1.0, lengths), rows.n_items)
         returned = np.bincount(rows.items[rows.offsets[rows.n_baskets] :], minlength=rows.n_items)
         counts = rows.item_counts
         return Tally(counts, counts + returned, sizes.astype(np.int64), rows.n_baskets, len(rows))
 
-    def __add__(self, other: "Tally") -> "Tally":
+    def __add__(self, other: Tally) -> Tally:
         return Tally(*(own + vars(other)[name] for name, own in vars(self).items()))
 
 
@@ -72,7 +72,7 @@ class Tallies:
 
     each: Sequence[Tally]
 
-    def __add__(self, other: "Tallies") -> "Tallies":
+    def __add__(self, other: Tallies) -> Tallies:
         return Tallies([a + b for a, b in zip(self.each, other.each, strict=True)])
 
 

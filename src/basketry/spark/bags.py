@@ -56,13 +56,13 @@ class Bag:
     step: Callable[[Batches], Iterable[Block]] | None = None
 
     @staticmethod
-    def of(session: SparkSession, blocks: Iterable[Block]) -> "Bag":
+    def of(session: SparkSession, blocks: Iterable[Block]) -> Bag:
         """Blocks from the driver."""
         table = pa.Table.from_batches(map(_packed, blocks), _ARROW)
         return Bag(session.createDataFrame(table, _SCHEMA))
 
     @staticmethod
-    def union(bags: Iterable["Bag"]) -> "Bag":
+    def union(bags: Iterable[Bag]) -> Bag:
         return Bag(reduce(lambda some, more: some.union(more), (bag.frame() for bag in bags)))
 
     @property
@@ -81,24 +81,24 @@ class Bag:
 
         return _mapped(self.source, guarded, _SCHEMA)
 
-    def map(self, task: Task) -> "Bag":
+    def map(self, task: Task) -> Bag:
         """`task` takes the blocks of one Spark partition, which may be empty. It runs in the same
         process as the step before it."""
         step = self.step or _unpacked
         return Bag(self.source, lambda batches: task(iter(step(batches))))
 
-    def only(self, role: str, keys: Collection[int] | None = None) -> "Bag":
+    def only(self, role: str, keys: Collection[int] | None = None) -> Bag:
         among = "" if keys is None else f" and key in ({', '.join(map(str, [-1, *keys]))})"
         return Bag(self.frame().where(f"role = '{role}'{among}"))
 
-    def by_key(self, n_keys: int) -> "Bag":
+    def by_key(self, n_keys: int) -> Bag:
         """The blocks of each key from 0 in one Spark partition, and seldom with another key's."""
         # Spark places rows by a hash, so each key is given a number that hashes to its own place.
         places = f"transform(sequence(1L, {20 * n_keys}L), n -> pmod(hash(n), {n_keys}))"
         placed = self.frame().selectExpr("*", f"array_position({places}, key) as place")
         return Bag(placed.repartition(n_keys, "place").drop("place"))
 
-    def crossed(self, other: "Bag") -> "Bag":
+    def crossed(self, other: Bag) -> Bag:
         """Each of these blocks' content beside each of the other's, with the other's key."""
 
         def pairs(batches: Batches) -> Iterator[Block]:
@@ -110,7 +110,7 @@ class Bag:
         own = self.frame().selectExpr("content as own").hint("shuffle_replicate_nl")
         return Bag(own.crossJoin(other.frame()), pairs)
 
-    def keep(self) -> "Bag":
+    def keep(self) -> Bag:
         """The same blocks, which the first action stores on the executors.
 
         They last as long as any frame that is made from them, and are never computed again. A

@@ -9,7 +9,7 @@ from itertools import islice
 from pyspark import TaskContext
 from pyspark.sql import SparkSession
 
-from basketry.engine.arrays import Database, Ints, Outcome, PartsTask, Rows, Sum
+from basketry.engine.arrays import Database, Ints, PartsTask, Rows, Summable
 from basketry.engine.query import Query, Run
 from basketry.scale.budget import Budget
 from basketry.scale.partitions import Partition, Tallies, plan
@@ -34,7 +34,7 @@ class Cluster:
     whole: Rows | None = None
 
     @staticmethod
-    def of(database: Database, session: SparkSession, budget: Budget) -> "Cluster":
+    def of(database: Database, session: SparkSession, budget: Budget) -> Cluster:
         """Send rows a few blocks at a time, so that the driver need not hold them."""
         blocks = (Block(own) for rows in database.chunks() for own in slices(rows, BLOCK_ENTRIES))
         bags = [Bag.of(session, islice(blocks, _BLOCKS_AT_ONCE))]
@@ -56,7 +56,7 @@ class Cluster:
     def chunks(self) -> Iterator[Rows]:
         return self.bag.download()
 
-    def total(self, task: Callable[[Rows], Sum]) -> Sum:
+    def total[Sum: Summable](self, task: Callable[[Rows], Sum]) -> Sum:
         if self.whole is not None:
             return task(self.whole)
 
@@ -66,10 +66,12 @@ class Cluster:
 
         return reduce(operator.add, (own.content for own in self.bag.map(summed).reports()))
 
-    def search(self, query: Query, run: Run, task: PartsTask[Outcome]) -> Iterable[Outcome]:
+    def search[Outcome](
+        self, query: Query, run: Run, task: PartsTask[Outcome]
+    ) -> Iterable[Outcome]:
         return [own.content for own in self.searched(query, run, task).map(_reported).reports()]
 
-    def searched(self, query: Query, run: Run, task: PartsTask[Outcome]) -> Bag:
+    def searched[Outcome](self, query: Query, run: Run, task: PartsTask[Outcome]) -> Bag:
         """What `search` gives, still on the executors. Each block has the key of its partition."""
         partitions, run = self._partitions(query), replace(run, progress=None)
 

@@ -13,7 +13,7 @@ from functools import partial, reduce
 from math import inf
 from typing import Any, NamedTuple
 
-from basketry.engine.arrays import Ints, Outcome, Part, PartsTask, Rows, Sum
+from basketry.engine.arrays import Ints, Part, PartsTask, Rows, Summable
 from basketry.engine.query import Query, Run
 from basketry.errors import BasketryError
 from basketry.spark.bags import DATA, Bag, Block, report
@@ -55,19 +55,21 @@ class Relay:
             self._chunks.extend(self._total(lambda rows: [rows]))
         return iter(self._chunks)
 
-    def total(self, task: Callable[[Rows], Sum]) -> Sum:
+    def total[Sum: Summable](self, task: Callable[[Rows], Sum]) -> Sum:
         if self.is_small:
             return reduce(operator.add, map(task, self.chunks()))
         return self._total(task)
 
-    def search(self, query: Query, run: Run, task: PartsTask[Outcome]) -> Iterator[Outcome]:
+    def search[Outcome](
+        self, query: Query, run: Run, task: PartsTask[Outcome]
+    ) -> Iterator[Outcome]:
         question = _Question((query, replace(run, progress=None), partial(_attempt, task)))
         for outcome, error in self._answer(report(question)):
             if error is not None:
                 raise error
             yield outcome
 
-    def _total(self, task: Callable[[Rows], Sum]) -> Sum:
+    def _total[Sum: Summable](self, task: Callable[[Rows], Sum]) -> Sum:
         return self._answer(report(_Question(None)), Block(task, role=_TOTAL))[0]
 
     def _answer(self, *question: Block) -> list[Any]:
@@ -147,7 +149,7 @@ def _terms(pairs: Iterator[Block]) -> Iterator[Block]:
     return (Block(term, key, _TERM) for key, term in sums.items())
 
 
-def _attempt(
+def _attempt[Outcome](
     task: PartsTask[Outcome], parts: Iterable[Part], run: Run
 ) -> Iterator[tuple[Outcome | None, BasketryError | None]]:
     """An error is part of the answer, since the task that asked may try another way."""

@@ -26,7 +26,7 @@ def fraction(number: Number, option: str) -> Fraction:
         if isinstance(number, Real) and not isinstance(number, bool):
             # Through text, so that a 32-bit 0.07 is 0.07 too.
             return _simplest_near(float(str(number)))
-    except (ValueError, OverflowError, ZeroDivisionError):
+    except ValueError, OverflowError, ZeroDivisionError:
         pass
     raise BasketryError(f"`{option}` must be a number such as 0.01, 1% or 2/3, not {number!r}.")
 

@@ -9,9 +9,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from functools import wraps
-from typing import Any, TypeVar, cast
-
-Function = TypeVar("Function", bound=Callable[..., Any])
+from typing import Any, cast
 
 _lost_threads = False
 
@@ -25,7 +23,9 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_note_fork)
 
 
-def fork_safe(function: Function, unless: Callable[..., bool] | None = None) -> Function:
+def fork_safe[Function: Callable[..., Any]](
+    function: Function, unless: Callable[..., bool] | None = None
+) -> Function:
     """`unless` takes the positional arguments, and tells a call that needs no Polars thread."""
 
     @wraps(function)

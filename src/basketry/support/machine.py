@@ -23,9 +23,7 @@ _LIMITS = (
 
 
 def available_threads() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def free_memory() -> int:

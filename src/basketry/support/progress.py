@@ -77,7 +77,7 @@ def progress_bar() -> Iterator[Progress]:
         yield advance
 
 
-def _new_bar() -> "Bar":
+def _new_bar() -> Bar:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
 

@@ -21,7 +21,7 @@ def fitted(text: str, stream: TextIO) -> str:
     """Prose wrapped for a terminal, and whole for a pipe or a log."""
     try:
         width = os.get_terminal_size(stream.fileno()).columns
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return text
     return wrapped(text, width) if width else text
 

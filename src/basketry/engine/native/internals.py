@@ -151,7 +151,7 @@ class _Lower(Lower):
         if op is operator.pow:
             return super().lower_binop(resty, expr, op)
         context, signature = self.context, self.fndesc.calltypes[expr]
-        operands = list(map(self._cast_var, (expr.lhs, expr.rhs), signature.args))
+        operands = list(map(self._cast_var, (expr.lhs, expr.rhs), signature.args, strict=True))
         function = _TYPING.resolve_value_type(op)
         exact = _TYPING.resolve_function_type(function, signature.args, {})
         result = context.get_function(function, exact)(self.builder, operands)

@@ -1,29 +1,27 @@
 """The decorators that compile kernels."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from basketry.engine.native.internals import Kernel, Routine
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls. It may not allocate, and counts no references."""
     return cast(Function, Kernel(function, allocates=False))
 
 
-def allocating_kernel(function: Function) -> Function:
+def allocating_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls and that makes arrays of its own."""
     return cast(Function, Kernel(function, allocates=True))
 
 
-def routine(function: Function) -> Function:
+def routine[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that only kernels call. It may not allocate."""
     return cast(Function, Routine(function, inline=False))
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """Like `routine`, for a few lines that must cost no call."""
     return cast(Function, Routine(function, inline=True))
 

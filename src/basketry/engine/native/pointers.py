@@ -10,7 +10,7 @@ import ctypes
 import operator
 from collections.abc import Callable
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from llvmlite import ir
@@ -69,10 +69,6 @@ class Int64s(Pointer):
     numba_type = PointerType(64)
 
 
-AnyPointer = TypeVar("AnyPointer", bound=Pointer)
-AnyStruct = TypeVar("AnyStruct", bound="Struct")
-
-
 class Struct(ctypes.Structure):
     """Subclass it with annotated fields: `int`, `Int32s`, `Int64s` or another struct.
 
@@ -93,7 +89,7 @@ class Struct(ctypes.Structure):
         return SimpleNamespace(address=ctypes.addressof(self), _numba_type_=variant)
 
 
-def struct(cls: type[AnyStruct]) -> type[AnyStruct]:
+def struct[AnyStruct: Struct](cls: type[AnyStruct]) -> type[AnyStruct]:
     """Lay out a `Struct`, with one word for each field."""
     fields = {
         name: types.int64 if kind is int else kind.numba_type
@@ -110,7 +106,7 @@ def address_of(array: np.ndarray) -> int:
     return array.__array_interface__["data"][0]
 
 
-def _pointer_to(width: type[AnyPointer]) -> Callable[[int], AnyPointer]:
+def _pointer_to[AnyPointer: Pointer](width: type[AnyPointer]) -> Callable[[int], AnyPointer]:
     """An intrinsic that turns an address into a pointer of the given width."""
     kind = width.numba_type
 

@@ -19,7 +19,7 @@ _MOST_POINTS = 5000
 _GAP_PIXELS = 110
 
 
-def plot(shown: Baskets | Itemsets | Rules) -> "Figure":
+def plot(shown: Baskets | Itemsets | Rules) -> Figure:
     """A Plotly figure of `Baskets`, `Itemsets` or `Rules`."""
     subplots = optional("plotly.subplots", extra="report")
     charts = _charts(shown)

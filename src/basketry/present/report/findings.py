@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -17,10 +16,9 @@ from basketry.model.rules import Rules
 from basketry.present.distortions import Distortion, basket_sizes, find_distortions, size_at
 from basketry.present.report import bundles, offers, rules
 from basketry.present.report.budget import Budget
-from basketry.present.report.listing import Listed, Listing
+from basketry.present.report.listing import Listing
 from basketry.present.report.slices import Search, asking, only_categories, only_products, rows_of
 
-Answer = TypeVar("Answer")
 Thresholds = Sequence[int | None]
 
 # Each threshold that is tried leaves about so many pairs and triples.
@@ -173,7 +171,7 @@ class _Searches:
         above = [counts[0] + 1] if len(counts) >= sizes[-1] else []
         return sorted({max(count, self._least) for count in (*found, *above)})
 
-    def _try(
+    def _try[Answer](
         self, part: str, searching: Callable[[Search], Answer], job: Search, thresholds: Thresholds
     ) -> Answer | None:
         """The answer at the first threshold whose search finishes."""
@@ -185,7 +183,7 @@ class _Searches:
         self._findings.unfinished.append(part)
         return None
 
-    def _listing(
+    def _listing[Listed: (Itemsets, Rules)](
         self,
         part: str,
         searching: Callable[[Search], Listing[Listed]],

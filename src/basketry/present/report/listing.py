@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from itertools import islice
-from typing import Generic, Self, TypeVar
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -15,11 +15,9 @@ from basketry.model.rules import Rules
 from basketry.options.table import Options
 from basketry.present.report.variety import distinct
 
-Listed = TypeVar("Listed", Itemsets, Rules)
-
 
 @dataclass(frozen=True)
-class Listing(Generic[Listed]):
+class Listing[Listed: (Itemsets, Rules)]:
     """`standing` runs beside `result`. `skipped` holds, by reason, the candidates that would
     have been listed. `n_found` counts the findings before the list was cut to its length."""
 

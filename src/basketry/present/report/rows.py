@@ -42,7 +42,7 @@ class Rows:
         catalog = catalog or self._context.catalog
         codes = catalog.items.gather(ids).cast(pl.String).to_list()
         self.codes.update(codes)
-        return list(map(Named, codes, self._subject.names(catalog).gather(ids)))
+        return list(map(Named, codes, self._subject.names(catalog).gather(ids), strict=True))
 
     def glance(self) -> Row:
         """The totals. A figure that the data lacks is absent."""

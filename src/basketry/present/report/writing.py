@@ -14,7 +14,7 @@ from basketry.model.rules import Rules
 from basketry.options.parsing import reading_given
 from basketry.options.table import Options
 from basketry.present.report.findings import Findings, find
-from basketry.present.report.listing import Listed, Listing
+from basketry.present.report.listing import Listing
 from basketry.present.report.method import notes
 from basketry.present.report.page import render
 from basketry.present.report.subject import Subject
@@ -121,5 +121,5 @@ def _write(
     )
 
 
-def _result(listing: Listing[Listed] | None) -> Listed | None:
+def _result[Listed: (Itemsets, Rules)](listing: Listing[Listed] | None) -> Listed | None:
     return None if listing is None else listing.result

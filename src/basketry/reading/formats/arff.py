@@ -39,7 +39,7 @@ class Arff:
     options: Options
 
     @staticmethod
-    def of(file: File, options: Options) -> "Arff":
+    def of(file: File, options: Options) -> Arff:
         marks = ((piece.start, _DATA.search(piece.text)) for piece in file.pieces())
         start = next((at + mark.end() for at, mark in marks if mark), 0)
         header = file.read(0, start).decode(errors="replace").replace("\r", "\n")
@@ -74,7 +74,7 @@ class Arff:
             table, encoding=self.file.encoding, lists=_ITEMS if layout == "baskets" else None
         )
 
-    def _with_numbers_as_flags(self) -> "Arff":
+    def _with_numbers_as_flags(self) -> Arff:
         """Numbers are flags where the first rows are sparse, or hold only noughts and ones."""
         cells, _ = self._cells(next(self.file.pieces(self.start, SAMPLE_BYTES)))
         is_amount = (pl.col("row") < SAMPLE_ROWS) & ~pl.col("value").is_in([*YES, *NO])

@@ -193,7 +193,7 @@ class Delimited:
         strictly = csv.reader(self._lines, delimiter=self.separator)
         pairs = zip(strictly, self.head.rows, strict=False)
         return self.separator == " " or any(
-            any(map(str.__ne__, map(str.strip, row), mine)) for row, mine in pairs
+            any(map(str.__ne__, map(str.strip, row), mine, strict=False)) for row, mine in pairs
         )
 
     def _unpadded(self, start: int) -> File:

@@ -25,7 +25,7 @@ _SILENCE = logging.NullHandler()
 _FRACTION = r"^-?[0-9]+\.[0-9]+$"
 
 
-def sheets_of(file: File, options: Options) -> tuple[list["Sheet"], list[str]]:
+def sheets_of(file: File, options: Options) -> tuple[list[Sheet], list[str]]:
     """Those that were asked for, or else the first that has the named columns, and a note."""
     fastexcel = optional("fastexcel", extra="excel")
     # It logs each empty column, which Python would print for want of a handler.
@@ -58,7 +58,7 @@ def sheets_of(file: File, options: Options) -> tuple[list["Sheet"], list[str]]:
 
 @dataclass(frozen=True)
 class Sheet:
-    book: "ExcelReader"
+    book: ExcelReader
     title: str
     name: str
     options: Options

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 import numpy as np
 
@@ -28,14 +27,12 @@ from basketry.reading.layouts.misreads import (
 from basketry.reading.netting import Lines
 from basketry.reading.tables import Table
 
-Part = TypeVar("Part")
-
 _SMALLEST_SPAN, _LARGEST_SPAN = 1 << 18, 1 << 24
 _BYTES_IN_AN_ITEM, _CACHED_BYTES = 4, 1 << 19
 _OTHER_SEPARATORS = ",;|"
 
 
-def open_basket_text(text: Delimited) -> "BasketText | Table":
+def open_basket_text(text: Delimited) -> BasketText | Table:
     """A table, where options or the file itself set some of its columns apart."""
     options, head, header = text.options, text.head, text.header("baskets")
     if header is None and not options.named:
@@ -123,7 +120,7 @@ def any_of(piece: Piece, marks: str) -> re.Match[bytes] | None:
     return re.search(b"[%b]" % marks.encode(), piece.text) if has_any else None
 
 
-def split_up(
+def split_up[Part](
     file: File, start: int, split: Callable[[int, int], Part], size: int | None, threads: int
 ) -> Iterator[Sequence[Part]]:
     """Ranges of the file, each split in a thread: all together, or about `size` items at a time."""

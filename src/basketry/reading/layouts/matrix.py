@@ -29,7 +29,7 @@ class Cells:
     contents: NDArray
 
     @staticmethod
-    def of_dense(matrix: NDArray) -> "Cells":
+    def of_dense(matrix: NDArray) -> Cells:
         if matrix.flags.f_contiguous and not matrix.flags.c_contiguous:
             return Cells.of_dense(matrix.T).transposed(len(matrix))
         flat = matrix.ravel()
@@ -41,7 +41,7 @@ class Cells:
         return Cells(offsets, places.astype(np.int32), contents)
 
     @staticmethod
-    def of_scipy(matrix: Any) -> tuple["Cells", Ints]:
+    def of_scipy(matrix: Any) -> tuple[Cells, Ints]:
         """The cells, and the position in the matrix of each of their columns."""
         rows = matrix.tocsr()
         if not rows.has_canonical_format:
@@ -55,7 +55,7 @@ class Cells:
         return cells.set_only(), positions.astype(np.int64)
 
     @staticmethod
-    def of_columns(columns: Sequence[tuple[NDArray, NDArray]], n_rows: int) -> "Cells":
+    def of_columns(columns: Sequence[tuple[NDArray, NDArray]], n_rows: int) -> Cells:
         """From the rows and the contents of each column's stored cells."""
         offsets = offsets_of(np.array([len(rows) for rows, _ in columns]))
         rows, contents = (np.concatenate(arrays) for arrays in zip(*columns, strict=True))
@@ -65,7 +65,7 @@ class Cells:
     def are_flags(self) -> bool:
         return self.contents.dtype == bool or bool((self.contents == 1).all())
 
-    def set_only(self) -> "Cells":
+    def set_only(self) -> Cells:
         is_set = _is_set(self.contents)
         if is_set.all():
             return self
@@ -75,7 +75,7 @@ class Cells:
             self.contents[is_set],
         )
 
-    def transposed(self, n_columns: int) -> "Cells":
+    def transposed(self, n_columns: int) -> Cells:
         offsets = offsets_of(np.bincount(self.columns, minlength=n_columns))
         places = places_of(self.columns, offsets[:-1].copy())
         rows, contents = np.empty_like(self.columns), self.contents

@@ -60,7 +60,7 @@ class Spmf:
     options: Options
 
     @staticmethod
-    def of(file: File, options: Options) -> "Spmf":
+    def of(file: File, options: Options) -> Spmf:
         refuse_columns(options, "SPMF files")
         texts = (_without_comments(piece).text.strip() for piece in file.pieces(0, 1 << 12))
         lines = next(filter(None, texts), b"").splitlines()[:_SOME_LINES]

@@ -46,7 +46,7 @@ class _Roles:
     padding: Sequence[str] = ()
 
     @staticmethod
-    def of(table: Table, options: Options) -> "_Roles":
+    def of(table: Table, options: Options) -> _Roles:
         keys = [table.resolve(column, "basket") for column in options.basket]
         customer = [table.resolve(options.customer, "customer")] if options.customer else []
         split = where.columns_of(options.split, "split", table) if options.split else []
@@ -59,7 +59,7 @@ class _Roles:
             raise BasketryError(f"There is no column of items in {table.name}.")
         return _Roles(table, keys or index[:1], customer, items)
 
-    def as_lists(self, options: Options) -> "_Roles":
+    def as_lists(self, options: Options) -> _Roles:
         """With what the first rows show of the lists, unless they show that these are none."""
         sample = self.table.head(self.items, SAMPLE_ROWS)
         if any(dtype.is_nested() for dtype in sample.dtypes):
