@@ -56,7 +56,7 @@ SAVED_AS = {
         ", ".join(text([[cell]], ending="") for cell in row) + "\n" for row in rows
     ),
     "padded cells": lambda rows: text([[f" {cell} " for cell in row] for row in rows]),
-    "trailing separator": lambda rows: text(rows, ending=",\n"),
+    "trailing separator": lambda rows: text([[*row, ""] for row in rows]),
     "CRLF": lambda rows: text(rows, ending="\r\n"),
     "CR": lambda rows: text(rows, ending="\r"),
     "CRCRLF": lambda rows: text(rows, ending="\r\r\n"),

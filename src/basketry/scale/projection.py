@@ -101,7 +101,7 @@ def slices(rows: Rows, size: int) -> Iterator[Rows]:
             )
     else:
         # Each return row is an owner of its own, after the customers.
-        owners = np.append(rows.customers, np.arange(rows.n_baskets, len(rows)))
+        owners: Ints = np.append(rows.customers, np.arange(rows.n_baskets, len(rows)))
         order, firsts = np.argsort(owners), offsets_of(np.bincount(owners))
         entries_before = offsets_of(np.diff(rows.offsets)[order])[firsts]
         for start, stop in _spans(entries_before, size):
