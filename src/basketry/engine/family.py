@@ -3,9 +3,8 @@
 A free item is in every row, so it changes no count, and it adds a known worth to the value.
 """
 
-from basketry.engine.native.bits import first_bits, popcount
 from basketry.engine.native.jit import inlined, routine
-from basketry.engine.native.lanes import load
+from basketry.engine.native.lanes import filled, load, store, where
 from basketry.engine.native.small_sorts import sort_keys
 from basketry.engine.state import GOING, HUGE_FAMILY, OUTPUT_FULL, Node, Walk, needed
 
@@ -157,9 +156,12 @@ def _store(w: Walk, size: int) -> int:
     items, target = w.prefix, w.out_items + start
     if size <= 32:
         # An item's place is the number of smaller ones.
-        lanes, inside = load(items, 32), first_bits(size)
+        lanes, places = load(items, 32), filled(0, 32, 32)
         for at in range(size):
-            target[popcount((lanes < items[at]) & inside)] = items[at]
+            places += where(filled(items[at], 32, 32) < lanes, filled(1, 32, 32))
+        store(w.word_tallies, places)
+        for at in range(size):
+            target[w.word_tallies[at]] = items[at]
     else:
         for at in range(size):
             w.unsorted_items[at] = items[at] << 32

@@ -1,7 +1,8 @@
 """Vectors of integers for kernels. LLVM turns them into AVX-512, AVX2 or NEON by itself.
 
-`+ - & | ^ << >>` work lane by lane, with a vector or a number on the right. `>= == <` give a word
-with one bit for each lane. A load or store touches all its lanes, so arrays have slack at the end.
+`+ - & | ^ << >>` work lane by lane, with a vector or a number on the right, and `>>` brings in
+zeros. `>= == <` give a word with one bit for each lane. A load or store touches all its lanes, so
+arrays have slack at the end.
 """
 
 import operator
@@ -135,7 +136,7 @@ def store_chosen(typing: Any, pointer: Any, mask: Any, vector: Any) -> Any:
 def _compressed(builder: Any, lanes: Any, chosen: Any, kind: VectorType) -> Any:
     # Zeros in the spare lanes would make AMD's processors wait for the register's last use.
     operands = [lanes, lanes, _as_flags(builder, chosen, kind)]
-    return _call(builder, "x86.avx512.mask.compress", kind, kind.llvm, operands)
+    return _call(builder, f"x86.avx512.mask.compress.{kind}", kind.llvm, operands)
 
 
 def _permuted(builder: Any, lanes: Any, chosen: Any, kind: VectorType) -> Any:
@@ -153,6 +154,9 @@ def _permuted(builder: Any, lanes: Any, chosen: Any, kind: VectorType) -> Any:
     rows = builder.bitcast(table, VectorType(8, 8).llvm.as_pointer())
     order = builder.zext(builder.load(builder.gep(rows, [chosen]), align=1), words)
     source, packed = builder.bitcast(lanes, words), words(ir.Undefined)
+    if "+avx2" in processor()[2]:
+        # LLVM would not see this shuffle in the loop below, where one order serves several turns.
+        return _call(builder, "x86.avx2.permd", words, [source, order])
     for word in map(I64, range(8)):
         moved = builder.extract_element(source, builder.extract_element(order, word))
         packed = builder.insert_element(packed, moved, word)
@@ -164,20 +168,20 @@ def positive(typing: Any, vector: Any) -> Any:
     """Each lane, or 0 where it is negative."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _call(builder, "smax", vector, vector.llvm, [args[0], vector.llvm(None)])
+        return _call(builder, f"smax.{vector}", vector.llvm, [args[0], vector.llvm(None)])
 
     return vector(vector), generate
 
 
 @intrinsic
 def popcounts(typing: Any, vector: Any) -> Any:
-    return vector(vector), lambda _, b, __, args: _call(b, "ctpop", vector, vector.llvm, args)
+    return vector(vector), lambda _, b, __, args: _call(b, f"ctpop.{vector}", vector.llvm, args)
 
 
 @intrinsic
 def total(typing: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        added = _call(builder, "vector.reduce.add", vector, vector.llvm.element, args)
+        added = _call(builder, f"vector.reduce.add.{vector}", vector.llvm.element, args)
         return builder.sext(added, I64)
 
     return types.int64(vector), generate
@@ -187,9 +191,9 @@ def _n_lanes(lanes: Any) -> int:
     return lanes.lanes if isinstance(lanes, VectorType) else lanes.literal_value
 
 
-def _call(builder: Any, name: str, kind: VectorType, result: Any, args: Any) -> Any:
+def _call(builder: Any, name: str, result: Any, args: Any) -> Any:
     signature = ir.FunctionType(result, [arg.type for arg in args])
-    function = builder.module.declare_intrinsic(f"llvm.{name}.{kind}", fnty=signature)
+    function = builder.module.declare_intrinsic(f"llvm.{name}", fnty=signature)
     return builder.call(function, args)
 
 
@@ -238,7 +242,7 @@ _define(operator.and_, instruction="and_")
 _define(operator.or_, instruction="or_")
 _define(operator.xor, instruction="xor")
 _define(operator.lshift, instruction="shl")
-_define(operator.rshift, instruction="ashr")
+_define(operator.rshift, instruction="lshr")
 _define(operator.ge, comparison=">=")
 _define(operator.eq, comparison="==")
 _define(operator.lt, comparison="<")

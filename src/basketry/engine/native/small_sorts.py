@@ -1,14 +1,12 @@
 """Small sorts and selections inside the walk."""
 
-from basketry.engine.native.bits import popcount
 from basketry.engine.native.jit import routine
-from basketry.engine.native.lanes import filled, load, store
+from basketry.engine.native.lanes import filled, load, resized, store, where
 from basketry.engine.native.pointers import Int32s, Int64s
 
 # The sort takes a byte at a time, and its table starts with a zero.
 DIGIT_TABLE_SIZE = 257
 _MOST_TO_RANK = 64
-_LARGEST = 2**63 - 1
 
 
 @routine
@@ -16,12 +14,13 @@ def sort_keys(keys: Int64s, n: int, target: Int64s, table: Int32s) -> None:
     """Sort distinct keys by their high halves into `target`. The keys themselves are spoilt."""
     if n <= _MOST_TO_RANK:
         # Counting the smaller keys has no branch to mispredict.
-        store(keys + n, filled(_LARGEST, 8, 64))
+        for chunk in range(0, n, 8):
+            lanes, ranks = load(keys + chunk, 8), filled(0, 8, 64)
+            for at in range(n):
+                ranks += where(filled(keys[at], 8, 64) < lanes, filled(1, 8, 64))
+            store(table + chunk, resized(ranks, 32))
         for at in range(n):
-            key, rank = keys[at], 0
-            for chunk in range(0, n, 8):
-                rank += popcount(load(keys + chunk, 8) < key)
-            target[rank] = key
+            target[table[at]] = keys[at]
         return
     varying = 0
     for at in range(n):
