@@ -354,6 +354,8 @@ def from_entries(w: Walk, child: Node) -> int:
     for key in range(n_keys):
         loads[key] = 0
     store(entries + -MARGIN, filled(END, 16, 32))
+    # Entries move in a loop of their own, since a store to a place just counted delays each load.
+    places = w.entry_rows
     place = child.baskets_end = 0
     for row in range(n_rows):
         start, end, n_forbidden = (
@@ -365,18 +367,19 @@ def from_entries(w: Walk, child: Node) -> int:
             store(entries + place + at, load(columns + forbidden[row] + at, 16) + first_key)
         place += n_forbidden
         for at in range(start, end):
-            key = columns[at]
-            entry = place + _n_smaller(columns + start, end - start, key)
-            entries[entry], child.buckets[next_place(heads, key)] = key + first_key, entry
-            loads[key] += end - start + n_forbidden
-            if w.by_value:
-                child.values[entry] = w.entry_values[at]
+            places[at] = place + _n_smaller(columns + start, end - start, columns[at])
+            loads[columns[at]] += end - start + n_forbidden
         place += end - start
         entries[place] = END
         if w.by_value:
             child.values[place] = w.row_prefixes[row]
             child.baskets_end = place if row < child.n_baskets else child.baskets_end
         place += 1
+    for at in range(n_allowed):
+        key, entry = columns[at], places[at]
+        entries[entry], child.buckets[next_place(heads, key)] = key + first_key, entry
+        if w.by_value:
+            child.values[entry] = w.entry_values[at]
     if w.by_value:
         _bound_branches(w, child)
     return GOING
