@@ -39,8 +39,8 @@ def _leave(outcome: list[int]) -> None:
 
 
 def _prepare_process() -> None:
-    # Importing makes many objects and little garbage.
-    gc.set_threshold(200_000)
+    # Importing and compiling make many objects, and the garbage among them is small.
+    gc.set_threshold(2_000_000)
     # Nothing here multiplies matrices, so the threads for it would only slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Ending by an exception removes unfinished files.
