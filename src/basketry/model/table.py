@@ -70,11 +70,7 @@ def flattened(column: pl.Series) -> pl.Series:
     """A column's members if it holds lists, and otherwise its cells."""
     if not isinstance(column.dtype, pl.List):
         return column
-    # Releases of Polars differ on what an empty list gives.
-    is_filled = column.list.len() > 0
-    if not is_filled.any():
-        return pl.Series(column.name, dtype=column.dtype.inner)
-    return (column if is_filled.all(ignore_nulls=False) else column.filter(is_filled)).explode()
+    return column.explode(empty_as_null=False, keep_nulls=False)
 
 
 def lists(flat: pl.Series, offsets: Ints) -> pl.Series:

@@ -58,7 +58,7 @@ def _detected(file: File) -> str:
         return "utf-8"
     import chardet
 
-    # Some releases raise RuntimeError where no candidate fits.
+    # chardet can raise RuntimeError where no candidate fits.
     with suppress(RuntimeError):
         found = chardet.detect(evidence, include_encodings=_DECODERS, compat_names=False)
         if found["encoding"]:
