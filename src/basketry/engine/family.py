@@ -155,7 +155,8 @@ def _store(w: Walk, size: int) -> int:
     start = w.out_offsets[w.n_found]
     items, target = w.prefix, w.out_items + start
     if size <= 32:
-        # An item's place is the number of smaller ones.
+        # An item's place is the number of smaller ones. Storing to each place as soon as it is
+        # counted can take several times as long.
         lanes, places = load(items, 32), filled(0, 32, 32)
         for at in range(size):
             places += where(filled(items[at], 32, 32) < lanes, filled(1, 32, 32))

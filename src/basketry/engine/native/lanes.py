@@ -155,7 +155,7 @@ def _permuted(builder: Any, lanes: Any, chosen: Any, kind: VectorType) -> Any:
     order = builder.zext(builder.load(builder.gep(rows, [chosen]), align=1), words)
     source, packed = builder.bitcast(lanes, words), words(ir.Undefined)
     if "+avx2" in processor()[2]:
-        # LLVM would not see this shuffle in the loop below, where one order serves several turns.
+        # LLVM fails to make one shuffle of the loop below where an order serves several vectors.
         return _call(builder, "x86.avx2.permd", words, [source, order])
     for word in map(I64, range(8)):
         moved = builder.extract_element(source, builder.extract_element(order, word))
