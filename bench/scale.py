@@ -58,8 +58,8 @@ def disk(settings: Settings) -> list[Target]:
             rows.append([*job, megabytes(timing.peak), *spilled])
     headers = ["Job", "Lines", "File (MB)", "Budget (MB)", "Time (s)", "Peak (MB)"]
     headers += [
-        "Reading (MB written)",
-        "Partitions (MB written)",
+        "Scratch for reading (MB)",
+        "Scratch for partitions (MB)",
         "Partitions",
         "Largest (entries)",
     ]
@@ -75,7 +75,7 @@ def disk(settings: Settings) -> list[Target]:
             Target("disk: time for ten times the lines", 11, ratio, at_most=True, where=budget)
             for budget, ratio in growth.items()
         ),
-        Target("disk: written for long baskets, over the file", 5, written[long], at_most=True),
+        Target("disk: scratch for long baskets, over the file", 5, written[long], at_most=True),
     ]
 
 
@@ -106,7 +106,7 @@ def _mine(words: tuple[str, ...], path: Path, memory: int, name: str) -> Timing:
 
 
 def _watched_command() -> int:
-    """The command, and then what it wrote to scratch files, and its partitions."""
+    """The command, and then the room that its scratch files took, and its partitions."""
     from basketry import cli
     from basketry.scale import disk as runner
     from basketry.scale.scratch import Shelves
