@@ -11,23 +11,28 @@ import pytest
 
 import basketry as bk
 
-RELEASE = Path(__file__).parent / "saved/0.1.0"
-EXPECTED = json.loads((RELEASE / "expected.json").read_text())
+SAVED = Path(__file__).parent / "saved"
+BASELINES = {"0.1.0": "independence", "0.2.0": "basket_size"}
+EXPECTED = {
+    (release, name): columns
+    for release in BASELINES
+    for name, columns in json.loads((SAVED / release / "expected.json").read_text()).items()
+}
 
 
-@pytest.mark.parametrize("name", EXPECTED)
-def test_files_of_the_first_release(name, tmp_path):
-    result = bk.load(RELEASE / name)
-    assert result.to_polars().to_dict(as_series=False) == EXPECTED[name]
-    assert result.origin.baseline == "independence"
+@pytest.mark.parametrize(("release", "name"), EXPECTED)
+def test_files_of_earlier_releases(release, name, tmp_path):
+    result = bk.load(SAVED / release / name)
+    assert result.to_polars().to_dict(as_series=False) == EXPECTED[release, name]
+    assert result.origin.baseline == BASELINES[release]
     result.write(tmp_path / "again.parquet")
     assert bk.load(tmp_path / "again.parquet").to_polars().equals(result.to_polars())
 
 
 def test_files_of_the_first_release_still_answer_questions():
-    closed = bk.load(RELEASE / "closed.parquet")
+    closed = bk.load(SAVED / "0.1.0/closed.parquet")
     assert (closed.count_of([1]), closed.count_of([1, 3]), len(closed.expand())) == (3, None, 5)
-    offers = bk.load(RELEASE / "categories.parquet").recommend(["cream"])
+    offers = bk.load(SAVED / "0.1.0/categories.parquet").recommend(["cream"])
     assert offers["item"].to_list() == ["group=Drinks", "tea"]
 
 
