@@ -160,6 +160,7 @@ def _store(w: Walk, size: int) -> int:
         lanes, places = load(items, 32), filled(0, 32, 32)
         for at in range(size):
             places += where(filled(items[at], 32, 32) < lanes, filled(1, 32, 32))
+        # Tallies last only within a step, so their room is free.
         store(w.word_tallies, places)
         for at in range(size):
             target[w.word_tallies[at]] = items[at]

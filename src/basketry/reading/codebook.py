@@ -241,8 +241,8 @@ class Codebook:
             items[list(catalog.ids(options.drop_baskets_with, "drop_baskets_with"))] = True
             unwanted = netted.count(np.flatnonzero(catalog.with_members(items)[netted.items])) > 0
             kept &= ~unwanted
-            n_notes = int((unwanted & (n_bought == 0)).sum())
-            counts = Counts(int(unwanted.sum()) - n_notes, n_notes)
+            n_credit_notes = int((unwanted & (n_bought == 0)).sum())
+            counts = Counts(int(unwanted.sum()) - n_credit_notes, n_credit_notes)
         if options.max_basket_size:
             too_large = kept & (n_bought > min(options.max_basket_size, len(catalog)))
             kept &= ~too_large

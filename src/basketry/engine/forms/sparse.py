@@ -355,6 +355,7 @@ def from_entries(w: Walk, child: Node) -> int:
         loads[key] = 0
     store(entries + -MARGIN, filled(END, 16, 32))
     # Entries move in a loop of their own, since a store to a place just counted delays each load.
+    # Their places overwrite their rows, which nothing reads from here on.
     places = w.entry_rows
     place = child.baskets_end = 0
     for row in range(n_rows):
